@@ -1,0 +1,3 @@
+//! What runs beside an agent: its hooks, their set-up, and the MCP server.
+
+pub mod mcp;

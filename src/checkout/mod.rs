@@ -1,0 +1,1 @@
+//! Work trees, and everything that is asked of git.

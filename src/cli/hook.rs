@@ -1,0 +1,12 @@
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_args: Args) -> anyhow::Result<ExitCode> {
+    anyhow::bail!("this command is not available yet")
+}
+
+pub fn run_if_asked() -> Option<ExitCode> {
+    None
+}

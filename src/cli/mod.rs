@@ -1,0 +1,151 @@
+//! Arguments, and a thin file per command.
+
+mod completions;
+mod control_room;
+mod decide;
+mod demo;
+mod digest;
+mod doctor;
+mod hook;
+mod init;
+mod login;
+mod logout;
+mod mcp;
+mod queue;
+mod radar;
+mod room;
+mod serve;
+mod status;
+mod symbols;
+mod uninstall;
+
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// A control room for coding agents that share a repository.
+///
+/// With no command, it opens the control room of the repository you are in.
+#[derive(Parser)]
+#[command(name = "agentmash-tui", version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    control_room: control_room::Args,
+    #[command(flatten)]
+    room: RoomFlags,
+}
+
+/// Names a room, ahead of the environment and the repository's own.
+#[derive(Debug, Clone, Default, clap::Args)]
+#[command(next_help_heading = "Which room")]
+struct RoomFlags {
+    /// The room's server
+    #[arg(long, global = true, value_name = "URL")]
+    url: Option<String>,
+    /// The room's key
+    #[arg(long, global = true, value_name = "KEY")]
+    room: Option<String>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Try the control room on a scratch repository with scripted agents
+    Demo(demo::Args),
+    /// Connect this repository and the agents on this machine
+    Init(init::Args),
+    /// Undo `init`
+    Uninstall(uninstall::Args),
+    /// Check the room, credentials and each agent's set-up, and say the fix
+    Doctor(doctor::Args),
+    /// Who is here, and what needs a person
+    Status(status::Args),
+    /// List what needs a person
+    Queue(queue::Args),
+    /// Settle an item of the queue
+    Decide(decide::Args),
+    /// Sum up a period against the one before
+    Digest(digest::Args),
+    /// What breaks in this checkout if another branch merges
+    Radar(radar::Args),
+    /// What the analysis reads in source files
+    Symbols(symbols::Args),
+    /// What agents run at each step; reads the event on stdin
+    Hook(hook::Args),
+    /// The MCP server, on stdio
+    Mcp(mcp::Args),
+    /// Run a room server for a team, or stop the local one
+    Serve(serve::Args),
+    /// Create and administer rooms
+    Room(room::Args),
+    /// Keep a token for a room
+    Login(login::Args),
+    /// Forget a room's token
+    Logout(logout::Args),
+    /// Print shell completions
+    Completions(completions::Args),
+}
+
+/// An error that is the caller's mistake, and exits with status 2.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Misuse(String);
+
+/// Runs the program on this process's arguments.
+pub fn run() -> ExitCode {
+    // A hook runs on every tool call and must exit 0 whatever it is given, so it skips the parser.
+    if let Some(code) = hook::run_if_asked() {
+        return code;
+    }
+    dispatch(Cli::parse()).unwrap_or_else(|error| exit_code_for(&error))
+}
+
+fn dispatch(Cli { command, control_room, room }: Cli) -> anyhow::Result<ExitCode> {
+    let Some(command) = command else {
+        return control_room::run(control_room, &room);
+    };
+    match command {
+        Command::Demo(args) => demo::run(args),
+        Command::Init(args) => init::run(args, &room),
+        Command::Uninstall(args) => uninstall::run(args),
+        Command::Doctor(args) => doctor::run(args, &room),
+        Command::Status(args) => status::run(args, &room),
+        Command::Queue(args) => queue::run(args, &room),
+        Command::Decide(args) => decide::run(args, &room),
+        Command::Digest(args) => digest::run(args, &room),
+        Command::Radar(args) => radar::run(args),
+        Command::Symbols(args) => symbols::run(args),
+        Command::Hook(args) => hook::run(args),
+        Command::Mcp(args) => mcp::run(args),
+        Command::Serve(args) => serve::run(args),
+        Command::Room(args) => room::run(args, &room),
+        Command::Login(args) => login::run(args, &room),
+        Command::Logout(args) => logout::run(args, &room),
+        Command::Completions(args) => completions::run(args),
+    }
+}
+
+fn exit_code_for(error: &anyhow::Error) -> ExitCode {
+    // `| head` closing the pipe is not a failure.
+    if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    let _ = writeln!(std::io::stderr(), "agentmash-tui: {}", printable(&format!("{error:#}")));
+    ExitCode::from(if error.is::<Misuse>() { 2 } else { 1 })
+}
+
+/// An error may quote a server or a file, so each of its lines is made inert.
+fn printable(message: &str) -> String {
+    message.lines().map(crate::protocol::text::inert).collect::<Vec<_>>().join("\n")
+}
+
+/// Runs `future` on a one-thread runtime, which is all that a short command needs.
+fn block_on<T>(future: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(future);
+    // A stuck name lookup or a read of stdin must not keep the process alive.
+    runtime.shutdown_background();
+    result
+}

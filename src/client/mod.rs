@@ -1,0 +1,1 @@
+//! Finds a room, and talks to it.

@@ -1,0 +1,28 @@
+//! A terminal control room for coding agents that share a repository.
+//!
+//! The program is the interface: this library exports only its entry point. `docs/architecture.md`
+//! maps the modules, each of which imports only from those listed after it here.
+
+mod cli;
+
+mod tui;
+
+mod agent;
+
+mod scout;
+
+mod server;
+
+mod client;
+
+mod radar;
+
+mod checkout;
+
+mod code;
+
+mod room;
+
+mod protocol;
+
+pub use cli::run;

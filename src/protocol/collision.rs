@@ -1,0 +1,174 @@
+//! Recent edits, and where they overlap.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    AgentId, Branch, CheckoutId, CollisionId, CommitId, ContentHash, Developer, Import, LineCount, Place,
+    RepoPath, ResolutionId, Seq, SymbolChange, SymbolName, Timestamp, words,
+};
+
+/// Everything that one agent did to one file inside the window.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Touch {
+    pub agent: AgentId,
+    pub path: RepoPath,
+    pub place: Place,
+    /// The strongest change to each declaration.
+    pub symbols: Vec<SymbolChange>,
+    pub imports: Vec<Import>,
+    pub lines: LineCount,
+    pub line: Option<u32>,
+    pub edits: u32,
+    /// The task behind the latest edit.
+    pub task: Option<String>,
+    /// The latest edit's `change_summary`.
+    pub summary: Option<String>,
+    /// The file before the first edit.
+    pub before: Option<ContentHash>,
+    /// The file after the latest edit.
+    pub after: Option<ContentHash>,
+    /// Set while one commit holds all of it.
+    pub commit: Option<CommitId>,
+    /// It came with a great many other files, as from a formatter.
+    pub bulk: bool,
+    pub at: Timestamp,
+    pub seq: Seq,
+}
+
+words! {
+    Confidence {
+        Low = "low",
+        Medium = "medium",
+        High = "high",
+    }
+}
+
+words! {
+    /// Why an overlap is rated as it is.
+    Basis {
+        SharedSymbol = "shared_symbol",
+        Import = "import",
+        NoSymbols = "no_symbols",
+        LetterCase = "letter_case",
+        CommonNames = "common_names",
+        DifferentSymbols = "different_symbols",
+        Generated = "generated",
+        Bulk = "bulk",
+        Neighbour = "neighbour",
+    }
+}
+
+impl Basis {
+    pub fn explanation(self) -> &'static str {
+        match self {
+            Self::SharedSymbol => "both changed the same declaration",
+            Self::Import => "one file imports what the other changed",
+            Self::NoSymbols => "same file, and a side names no symbols",
+            Self::LetterCase => "the paths differ only in letter case",
+            Self::CommonNames => "same file, and only common names are shared",
+            Self::DifferentSymbols => "same file, different declarations",
+            Self::Generated => "a generated file: regenerate after merging",
+            Self::Bulk => "same file, changed along with many others",
+            Self::Neighbour => "same folder",
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rating {
+    pub confidence: Confidence,
+    pub basis: Basis,
+    pub shared: Vec<SymbolName>,
+}
+
+/// Names a [`Touch`].
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct TouchKey {
+    pub path: RepoPath,
+    pub agent: AgentId,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Collision {
+    pub id: CollisionId,
+    /// The side that was there first; across files, the side that changed the symbol.
+    pub a: TouchKey,
+    pub b: TouchKey,
+    pub rating: Rating,
+    pub opened: Timestamp,
+    pub at: Timestamp,
+    /// The latest edit of either side.
+    pub seq: Seq,
+    pub settled: Option<Settlement>,
+    /// Shared symbols that a person has already ruled on. They alone do not bring it back to the queue.
+    #[serde(default)]
+    pub reviewed: Vec<SymbolName>,
+}
+
+words! {
+    Outcome {
+        PullRequest = "pr",
+        Merged = "merged",
+        NoConflict = "no_conflict",
+        Dismissed = "dismissed",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Settlement {
+    pub outcome: Outcome,
+    pub url: Option<String>,
+    pub note: Option<String>,
+    pub by: Developer,
+    pub at: Timestamp,
+}
+
+/// A settlement as protocol 1 sees it: for a file, between developers.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Resolution {
+    pub id: ResolutionId,
+    pub path: RepoPath,
+    /// Each pair is sorted.
+    pub pairs: Vec<[Developer; 2]>,
+    pub settlement: Settlement,
+    pub seq: Seq,
+}
+
+/// One developer's unmerged changes to one file on one branch.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct OpenWork {
+    pub path: RepoPath,
+    pub developer: Developer,
+    pub branch: Branch,
+    pub checkout: Option<CheckoutId>,
+    pub task: Option<String>,
+    pub summary: Option<String>,
+    pub commit: Option<CommitId>,
+    pub committed_at: Option<Timestamp>,
+    pub changed_since_commit: bool,
+    /// Made by hand or by a command, and in no commit.
+    pub uncommitted: bool,
+    pub at: Timestamp,
+}
+
+/// What a checkout's own machine knows about its history.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CheckoutHistory {
+    pub checkout: CheckoutId,
+    /// Those of the room's commits that its `HEAD` contains.
+    pub contains: Vec<CommitId>,
+    pub at: Timestamp,
+}
+
+/// When an agent last read a file, wrote it or was shown its changes.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Sighting {
+    pub agent: AgentId,
+    pub path: RepoPath,
+    pub content: Option<ContentHash>,
+    pub seq: Seq,
+}

@@ -1,0 +1,186 @@
+//! What hooks ask.
+
+use serde::{Deserialize, Serialize};
+
+use crate::protocol::{
+    Actor, Class, ContentHash, FileChange, Import, Notice, RepoPath, ReportId, SymbolName,
+};
+
+/// Anything that an agent does, other than editing.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Signal {
+    pub actor: Actor,
+    pub moment: Moment,
+    /// Who can hear this hook's output. Messages for the others stay queued.
+    #[serde(default)]
+    pub reach: Reach,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reach {
+    pub model: bool,
+    pub person: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Moment {
+    /// `cleared` continues the agent that the host process was running.
+    Started {
+        cleared: bool,
+    },
+    /// `text` is `None` when nobody typed it, or hints are off.
+    Prompted {
+        text: Option<String>,
+        prompt_id: Option<String>,
+        report: Option<ReportId>,
+    },
+    /// Before a read. [`Heard::file_busy`] says whether to wait first.
+    Reading {
+        paths: Vec<RepoPath>,
+    },
+    Read {
+        files: Vec<FileSeen>,
+    },
+    CommandStarted {
+        command: String,
+        /// For a git command that sweeps up uncommitted work: the files that it would reach.
+        #[serde(default)]
+        sweeps: Vec<RepoPath>,
+    },
+    CommandFinished {
+        /// Files that the command printed, which count as read.
+        #[serde(default)]
+        read: Vec<FileSeen>,
+    },
+    /// An edit that was let through did not apply.
+    EditFailed {
+        paths: Vec<RepoPath>,
+    },
+    /// Any other tool. For one of our MCP tools, it tells the room who is calling.
+    ToolUsed,
+    PermissionAsked {
+        about: Option<String>,
+    },
+    /// A stop, an interrupt or a failed turn.
+    TurnOver,
+    /// With the reason `clear`, only the turn ends.
+    Ended {
+        reason: Option<String>,
+    },
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileSeen {
+    pub path: RepoPath,
+    pub content: Option<ContentHash>,
+    /// What the file declares.
+    #[serde(default)]
+    pub symbols: Vec<SymbolName>,
+    #[serde(default)]
+    pub imports: Vec<Import>,
+}
+
+/// What the room has to say. Each notice is given once.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Heard {
+    /// The agent's name in the room.
+    pub you: String,
+    pub for_model: Vec<Notice>,
+    pub for_person: Vec<Notice>,
+    /// Refuse the command; `for_model` says why.
+    pub refuse: bool,
+    /// Wait briefly, with [`AwaitWay`], before reading.
+    pub file_busy: bool,
+}
+
+impl Heard {
+    pub fn is_empty(&self) -> bool {
+        self.for_model.is_empty() && self.for_person.is_empty()
+    }
+}
+
+/// May this edit go ahead? Repeating it while it waits changes nothing.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Gate {
+    pub actor: Actor,
+    pub files: Vec<FileChange>,
+    /// `AGENTMASH_STRICT`.
+    #[serde(default)]
+    pub strict: bool,
+    /// The hook will wait no longer: park it instead.
+    #[serde(default)]
+    pub out_of_time: bool,
+    /// Who can hear the output when the edit passes. A refusal always reaches the model.
+    #[serde(default)]
+    pub reach: Reach,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Passage {
+    Pass,
+    /// Call [`AwaitWay`], then ask again about the file as it then is.
+    Wait,
+    Refuse,
+    /// Refuse, and say that it keeps its place.
+    Parked,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ruling {
+    pub passage: Passage,
+    pub class: Class,
+    /// Every reason for a refusal is in `for_model`. Empty while it waits.
+    pub heard: Heard,
+    /// The report of this edit may carry its text.
+    pub stream_diffs: bool,
+}
+
+/// An edit has been written.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Edited {
+    pub actor: Actor,
+    pub tool: Option<String>,
+    pub files: Vec<FileChange>,
+    pub prompt_id: Option<String>,
+    /// File `n` is stored under `report.part(n)`, so sending it again as history doubles nothing.
+    pub report: Option<ReportId>,
+    #[serde(default)]
+    pub reach: Reach,
+}
+
+/// Answers once the agent's edit no longer waits, or once nobody else holds `reading`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct AwaitWay {
+    pub actor: Actor,
+    #[serde(default)]
+    pub reading: Vec<RepoPath>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Way {
+    pub clear: bool,
+}
+
+/// Answers once an idle agent has something that is worth waking it for, from its own developer.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct AwaitMessage {
+    pub actor: Actor,
+}
+
+/// Strict mode: the agent has considered the collisions on a file.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Acknowledge {
+    pub actor: Actor,
+    pub path: RepoPath,
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Acknowledged {
+    /// The names of the agents whose changes were acknowledged.
+    pub others: Vec<String>,
+}

@@ -1,0 +1,95 @@
+//! What people ask.
+
+use serde::{Deserialize, Serialize};
+
+use crate::protocol::{
+    AgentId, CheckoutId, ClaimId, EscalationId, FleetScope, ItemId, LeaseId, MatchScope, Mode, Outcome,
+    Person, ReconcileMode, RepoPath, Seq, Side, TokenMode,
+};
+
+/// Acts on a queue item, or on an escalation, collision, break or rewrite by its own id.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Decide {
+    pub by: Person,
+    pub item: ItemId,
+    pub action: Action,
+    /// Replace a decision that is already stored.
+    #[serde(default)]
+    pub overrule: bool,
+    /// The room as the person saw it. Collisions of a pair that opened later are left alone.
+    pub seen: Option<Seq>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Action {
+    /// Escalations, collisions and turns. In a turn, `a` is the holder.
+    Winner {
+        side: Side,
+        note: Option<String>,
+    },
+    /// A written decision, on an escalation or a collision.
+    Note {
+        text: String,
+    },
+    /// Applies the verdict that waits for confirmation.
+    Confirm,
+    /// Makes a decided escalation a standing decision.
+    Pin,
+    Resolve {
+        outcome: Outcome,
+        url: Option<String>,
+        note: Option<String>,
+    },
+    /// Strict mode: lets a refused agent, or both sides of a collision, go on.
+    Acknowledge {
+        reason: String,
+    },
+    /// Tells the affected agent about a break or a rewrite.
+    Tell,
+    TakeChange,
+    /// On a break, `a` is the branch with the change, and `b` the one with the uses.
+    MergeOrder {
+        first: Side,
+    },
+    /// Takes a break, a rewrite, a turn, an agent's call for attention or a collision off the queue.
+    Ignore,
+}
+
+/// Acts on the room or an agent.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Direct {
+    pub by: Person,
+    pub order: Order,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Order {
+    Tell { agent: AgentId, text: String },
+    Rename { agent: AgentId, name: String },
+    SetMode { mode: Mode },
+    IgnorePath { path: RepoPath, ignored: bool },
+    ReleaseHold { checkout: CheckoutId, path: RepoPath },
+    ReleaseLease { lease: LeaseId },
+    ReleaseClaim { claim: ClaimId },
+    Unpin { decision: EscalationId },
+}
+
+/// Changes the settings that are given.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Configure {
+    pub by: Person,
+    pub label: Option<String>,
+    pub mode: Option<Mode>,
+    pub fleet_scope: Option<FleetScope>,
+    pub scope: Option<MatchScope>,
+    pub reconcile_mode: Option<ReconcileMode>,
+    pub token_mode: Option<TokenMode>,
+    pub stream_diffs: Option<bool>,
+    pub window_minutes: Option<u32>,
+    pub idle_minutes: Option<u32>,
+    pub retention_days: Option<u32>,
+    pub memory_days: Option<u32>,
+}

@@ -1,0 +1,1 @@
+//! AgentMash's protocol 1, as client and server speak it.

@@ -1,0 +1,175 @@
+//! Work in flight: intents, holds, waits and leases.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    AgentId, Branch, ChangeKind, CheckoutId, CloneId, ContentHash, EscalationId, IntentId, LeaseId, RepoPath,
+    Seq, Symbol, Timestamp, WaitId, words,
+};
+
+words! {
+    /// How an edit stands to other agents' work.
+    Class {
+        /// Nothing is shared.
+        A = "A",
+        /// It touches a declaration that another agent works on: read it again.
+        B = "B",
+        /// As B, and a side is destructive: a person decides.
+        C = "C",
+    }
+}
+
+/// The agents whose intents can meet. With every part unknown, it is the shared default pool.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Pool {
+    pub branch: Option<Branch>,
+    pub clone: Option<CloneId>,
+    pub checkout: Option<CheckoutId>,
+}
+
+/// A declaration, and what an agent does or means to do to it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Target {
+    pub symbol: Symbol,
+    pub kind: ChangeKind,
+    pub destructive: bool,
+}
+
+/// The kind of work that an agent declared, such as `refactor` with `change_signature`.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Purpose {
+    pub kind: String,
+    pub detail: Option<String>,
+}
+
+impl std::fmt::Display for Purpose {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match &self.detail {
+            Some(detail) => write!(f, "{}: {detail}", self.kind),
+            None => f.pad(&self.kind),
+        }
+    }
+}
+
+words! {
+    Stage {
+        /// An edit was let through, and is not reported yet.
+        Provisional = "provisional",
+        /// Edits of this turn.
+        Confirmed = "confirmed",
+        /// Announced through a fleet tool.
+        Declared = "declared",
+        /// An episode recorded through a fleet tool. It is no longer live.
+        Recorded = "recorded",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Intent {
+    pub id: IntentId,
+    pub agent: AgentId,
+    pub pool: Pool,
+    pub stage: Stage,
+    pub targets: Vec<Target>,
+    pub purpose: Option<Purpose>,
+    pub assignment: Option<String>,
+    pub at: Timestamp,
+    /// `None` lasts until the turn is over.
+    pub expires: Option<Timestamp>,
+}
+
+impl Intent {
+    pub fn is_live(&self) -> bool {
+        self.stage != Stage::Recorded
+    }
+}
+
+/// An agent's turn on a file in one checkout.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hold {
+    pub checkout: CheckoutId,
+    pub path: RepoPath,
+    pub agent: AgentId,
+    pub since: Timestamp,
+    /// Set until a first edit confirms the hold.
+    pub expires: Option<Timestamp>,
+    /// What the holder last wrote.
+    pub content: Option<ContentHash>,
+    /// Until then, a change to the file is the holder's own edit on its way.
+    pub writing_until: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "for", rename_all = "snake_case")]
+pub enum Obstacle {
+    /// Its own escalation, or one that it stands behind.
+    Decision {
+        escalation: EscalationId,
+    },
+    File {
+        checkout: CheckoutId,
+        path: RepoPath,
+        holder: AgentId,
+    },
+}
+
+/// An edit that cannot go ahead yet. An agent has one for each obstacle.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Wait {
+    pub id: WaitId,
+    pub agent: AgentId,
+    pub obstacle: Obstacle,
+    /// The files of the edit.
+    pub paths: Vec<RepoPath>,
+    pub since: Timestamp,
+    /// Its place in line.
+    pub seq: Seq,
+    /// Its hook has stopped waiting, and it keeps its place.
+    pub parked: bool,
+    /// A person has seen it: the holder goes first, or the note was dismissed.
+    pub answered: bool,
+    /// It is parked, the obstacle is gone, and it has not heard yet.
+    pub cleared: bool,
+}
+
+words! {
+    LeaseState {
+        Granted = "granted",
+        Requested = "requested",
+        Released = "released",
+        Expired = "expired",
+        Preempted = "preempted",
+    }
+}
+
+/// Exclusive use of a set of symbols. An ended one is kept for a while, to say why it ended.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Lease {
+    pub id: LeaseId,
+    pub agent: AgentId,
+    pub scope: Vec<Symbol>,
+    pub priority: i64,
+    pub ttl_seconds: u32,
+    pub state: LeaseState,
+    /// Its place in line.
+    pub seq: Seq,
+    /// When it entered its state.
+    pub since: Timestamp,
+    /// Set while granted.
+    pub expires: Option<Timestamp>,
+}
+
+impl Lease {
+    pub fn is_live(&self) -> bool {
+        matches!(self.state, LeaseState::Granted | LeaseState::Requested)
+    }
+
+    pub fn covers(&self, symbol: &Symbol) -> bool {
+        self.scope.iter().any(|leased| leased.meets(symbol))
+    }
+
+    pub fn overlaps(&self, other: &Self) -> bool {
+        other.scope.iter().any(|symbol| self.covers(symbol))
+    }
+}

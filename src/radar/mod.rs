@@ -1,0 +1,1 @@
+//! Finds the uses that a changed contract breaks.

@@ -1,0 +1,4 @@
+//! The rules of the room.
+
+pub mod digest;
+pub mod v1;

@@ -1,0 +1,1 @@
+//! The per-developer answers of protocol 1.

@@ -1,0 +1,1 @@
+//! Watches this machine's checkouts and processes for their rooms.

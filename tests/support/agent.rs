@@ -1,0 +1,1 @@
+//! A scripted agent that goes through the real hooks.

@@ -1,0 +1,1 @@
+//! A real `serve`, and plain HTTP to it.
