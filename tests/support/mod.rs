@@ -102,7 +102,8 @@ impl Sandbox {
     #[track_caller]
     pub fn json(&self, folder: &Path, args: &[&str]) -> Value {
         let output = self.command(folder, args).output().unwrap();
-        serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{args:?} printed no JSON: {output:?}"))
+        serde_json::from_slice(&output.stdout)
+            .unwrap_or_else(|_| panic!("{args:?} printed no JSON: {output:?}"))
     }
 
     #[track_caller]
@@ -159,7 +160,8 @@ pub fn stdout_of(command: &mut Command) -> String {
 }
 
 pub fn output_with_stdin(command: &mut Command, input: &[u8]) -> Output {
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     // The program may exit without reading it all.
     let _ = child.stdin.take().unwrap().write_all(input);
     child.wait_with_output().unwrap()
