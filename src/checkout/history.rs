@@ -1,0 +1,127 @@
+//! Commits, branches and stored files. Names are resolved once, and only hashes go on to git.
+
+use super::git::{fields, path_of};
+use super::{Checkout, GitError, MAX_FILE_BYTES};
+use crate::protocol::{Branch, CommitId, RepoPath, Timestamp};
+
+const USUAL_DEFAULTS: [&str; 4] = ["main", "master", "trunk", "develop"];
+
+/// A file that differs between two commits. A rename has both paths, and they differ.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ChangedFile {
+    /// `None` when it was added.
+    pub before: Option<RepoPath>,
+    /// `None` when it was deleted.
+    pub after: Option<RepoPath>,
+}
+
+pub(super) fn is_hash(text: &str) -> bool {
+    (7..=64).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+fn hash(commit: &CommitId) -> Result<&str, GitError> {
+    if is_hash(commit) { Ok(commit) } else { Err(GitError::NotAHash(commit.to_string())) }
+}
+
+impl Checkout {
+    /// The commit that `name` means, if this clone has it. `name` may be anyone's text.
+    pub fn resolve(&self, name: &str) -> Option<CommitId> {
+        let commit = format!("{name}^{{commit}}");
+        let found = self.git(&["rev-parse", "--verify", "--quiet", "--end-of-options", &commit]).line()?;
+        is_hash(&found).then(|| found.into())
+    }
+
+    pub fn merge_base(&self, a: &CommitId, b: &CommitId) -> Option<CommitId> {
+        Some(self.git(&["merge-base", hash(a).ok()?, hash(b).ok()?]).line()?.into())
+    }
+
+    pub fn is_ancestor(&self, commit: &CommitId, of: &CommitId) -> bool {
+        is_hash(commit) && is_hash(of) && self.git(&["merge-base", "--is-ancestor", commit, of]).succeeds()
+    }
+
+    /// Whether `commit` is in the history of `HEAD`.
+    pub fn contains(&self, commit: &CommitId) -> bool {
+        self.head().is_some_and(|head| self.is_ancestor(commit, &head))
+    }
+
+    /// The branch that work is merged into: the one that `origin` names, else a usual one.
+    pub fn default_branch(&self) -> Option<Branch> {
+        let origins = self.git(&["symbolic-ref", "-q", "refs/remotes/origin/HEAD"]).line();
+        if let Some(name) = origins.as_deref().and_then(|name| name.strip_prefix("refs/remotes/origin/")) {
+            return Some(name.into());
+        }
+        let branches = self.branches().ok()?;
+        let exists = |name: &&str| branches.iter().any(|(branch, _)| &**branch == *name);
+        USUAL_DEFAULTS.into_iter().find(exists).map(Branch::from)
+    }
+
+    /// Each local branch, and its tip.
+    pub fn branches(&self) -> Result<Vec<(Branch, CommitId)>, GitError> {
+        let format = "--format=%(objectname) %(refname:lstrip=2)";
+        let listing = self.git(&["for-each-ref", format, "refs/heads"]).text()?;
+        let rows = listing.lines().filter_map(|row| row.split_once(' '));
+        Ok(rows.map(|(tip, name)| (name.into(), tip.into())).collect())
+    }
+
+    /// The newest commit on the first-parent line of `tip` that is no later than `time`.
+    pub fn commit_before(&self, tip: &CommitId, time: Timestamp) -> Option<CommitId> {
+        let limit = format!("--min-age={}", time.0 / 1000);
+        Some(self.git(&["rev-list", "-1", "--first-parent", &limit, hash(tip).ok()?, "--"]).line()?.into())
+    }
+
+    /// The newest commit in the history of `tip` that changed `path`.
+    pub fn last_change(&self, tip: &CommitId, path: &RepoPath) -> Option<CommitId> {
+        Some(self.git(&["rev-list", "-1", hash(tip).ok()?, "--", path]).line()?.into())
+    }
+
+    pub fn changed_between(&self, from: &CommitId, to: &CommitId) -> Result<Vec<ChangedFile>, GitError> {
+        let listing = self
+            .git(&["diff-tree", "-r", "-z", "-M", "--name-status", hash(from)?, hash(to)?, "--"])
+            .bytes()?;
+        let mut fields = fields(&listing);
+        let mut changed = Vec::new();
+        while let (Some(status), Some(name)) = (fields.next(), fields.next()) {
+            let path = path_of(name);
+            let (before, after) = match status.first() {
+                Some(b'A') => (None, path),
+                Some(b'D') => (path, None),
+                Some(b'R') => (path, fields.next().and_then(path_of)),
+                _ => (path.clone(), path),
+            };
+            if before.is_some() || after.is_some() {
+                changed.push(ChangedFile { before, after });
+            }
+        }
+        Ok(changed)
+    }
+
+    /// Each of `paths` as `commit` has it, from one git process. `None` where it is missing, or
+    /// larger than [`MAX_FILE_BYTES`].
+    pub fn blobs(&self, commit: &CommitId, paths: &[RepoPath]) -> Result<Vec<Option<Vec<u8>>>, GitError> {
+        if paths.is_empty() {
+            return Ok(Vec::new());
+        }
+        let commit = hash(commit)?;
+        // One request a line: a name that would break the line asks for the root, which is no blob.
+        let request = |path: &RepoPath| {
+            format!("{commit}:{}\n", if path.contains(char::is_control) { "" } else { path })
+        };
+        let requests: String = paths.iter().map(request).collect();
+        let output = self.git(&["cat-file", "--batch"]).input(requests).bytes()?;
+        let mut rest = output.as_slice();
+        Ok(paths.iter().map(|_| next_blob(&mut rest)).collect())
+    }
+
+    pub fn blob(&self, commit: &CommitId, path: &RepoPath) -> Option<Vec<u8>> {
+        self.blobs(commit, std::slice::from_ref(path)).ok()?.pop()?
+    }
+}
+
+/// Takes one answer off `cat-file --batch`: `<hash> <type> <size>` and a body, or `<name> missing`.
+fn next_blob(output: &mut &[u8]) -> Option<Vec<u8>> {
+    let header = output.split_off(..=memchr::memchr(b'\n', output)?)?;
+    let mut words = str::from_utf8(header).ok()?.trim_end().rsplit(' ');
+    let size: usize = words.next()?.parse().ok()?;
+    let body = &output.split_off(..=size)?[..size];
+    (words.next() == Some("blob") && size as u64 <= MAX_FILE_BYTES).then(|| body.to_vec())
+}

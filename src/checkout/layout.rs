@@ -1,0 +1,90 @@
+//! Worktrees, branches and `HEAD`, read straight from the git folder.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::{Checkout, history::is_hash, read_text};
+use crate::protocol::{Branch, CommitId};
+
+/// What `HEAD` says in a repository that keeps its refs in a reftable, which only git can read.
+const REFTABLE_HEAD: &str = "refs/heads/.invalid";
+
+impl Checkout {
+    /// The work tree whose root is exactly `root`, a real path.
+    pub(super) fn at(root: &Path) -> Option<Self> {
+        let dot_git = root.join(".git");
+        let git_dir = if fs::metadata(&dot_git).ok()?.is_dir() {
+            dot_git
+        } else {
+            root.join(line_of(&dot_git)?.strip_prefix("gitdir:")?.trim_start())
+        };
+        let git_dir = git_dir.canonicalize().ok().filter(|folder| folder.join("HEAD").exists())?;
+        let common_dir = match line_of(&git_dir.join("commondir")) {
+            Some(relative) => git_dir.join(relative).canonicalize().ok()?,
+            None => git_dir.clone(),
+        };
+        Some(Self { root: root.to_owned(), git_dir, common_dir })
+    }
+
+    /// Every work tree of the repository that still exists, this one included, the main one first.
+    pub fn worktrees(&self) -> Vec<Self> {
+        let entries = fs::read_dir(self.common_dir.join("worktrees")).into_iter().flatten().flatten();
+        let linked_root =
+            |folder: PathBuf| folder.join(line_of(&folder.join("gitdir"))?).parent()?.canonicalize().ok();
+        let roots = entries.filter_map(|entry| linked_root(entry.path()));
+        let main = self.common_dir.parent().map(Path::to_owned);
+        let mut all: Vec<Self> = roots.chain(main).filter_map(|root| Self::at(&root)).collect();
+        all.retain(|other| other.common_dir == self.common_dir);
+        all.push(self.clone());
+        all.sort_by_key(|checkout| (checkout.git_dir != checkout.common_dir, checkout.root.clone()));
+        all.dedup();
+        all
+    }
+
+    /// The branch that is checked out, or being rebased. `None` when `HEAD` is detached.
+    pub fn branch(&self) -> Option<Branch> {
+        let rebased = ["rebase-merge/head-name", "rebase-apply/head-name"];
+        let reference =
+            self.head_ref().or_else(|| rebased.iter().find_map(|file| line_of(&self.git_dir.join(file))))?;
+        Some(reference.strip_prefix("refs/heads/")?.into())
+    }
+
+    /// `None` before the first commit.
+    pub fn head(&self) -> Option<CommitId> {
+        let head = line_of(&self.git_dir.join("HEAD"))?;
+        match head.strip_prefix("ref: ") {
+            Some(REFTABLE_HEAD) => self.resolve("HEAD"),
+            Some(reference) => self.stored_ref(reference).or_else(|| self.resolve("HEAD")),
+            None => is_hash(&head).then(|| head.into()),
+        }
+    }
+
+    /// Whether a merge, rebase, cherry-pick or revert has stopped half way. Then the files that
+    /// differ from `HEAD` are git's doing.
+    pub fn is_mid_operation(&self) -> bool {
+        ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"]
+            .iter()
+            .any(|marker| self.git_dir.join(marker).exists())
+    }
+
+    fn head_ref(&self) -> Option<String> {
+        match line_of(&self.git_dir.join("HEAD"))?.strip_prefix("ref: ")? {
+            REFTABLE_HEAD => self.git(&["symbolic-ref", "-q", "HEAD"]).line(),
+            reference => Some(reference.to_owned()),
+        }
+    }
+
+    fn stored_ref(&self, reference: &str) -> Option<CommitId> {
+        let packed = || {
+            let table = read_text(&self.common_dir.join("packed-refs"))?;
+            let mut rows = table.lines().filter_map(|row| row.split_once(' '));
+            rows.find(|(_, name)| *name == reference).map(|(hash, _)| hash.to_owned())
+        };
+        let hash = line_of(&self.common_dir.join(reference)).or_else(packed)?;
+        is_hash(&hash).then(|| hash.into())
+    }
+}
+
+fn line_of(file: &Path) -> Option<String> {
+    Some(read_text(file)?.lines().next()?.to_owned())
+}

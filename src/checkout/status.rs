@@ -1,0 +1,41 @@
+//! What is in a work tree now.
+
+use std::collections::BTreeSet;
+
+use super::git::{failure, fields, path_of};
+use super::{Checkout, GitError};
+use crate::protocol::RepoPath;
+
+impl Checkout {
+    /// Tracked files, and untracked ones that are not ignored, sorted. Some may have been deleted.
+    pub fn files(&self) -> Result<Vec<RepoPath>, GitError> {
+        let listing = self.git(&["ls-files", "-z", "--cached", "--others", "--exclude-standard"]).bytes()?;
+        Ok(sorted(fields(&listing)))
+    }
+
+    /// Files that differ from `HEAD`, sorted: changed, staged, untracked or deleted.
+    pub fn dirty(&self) -> Result<Vec<RepoPath>, GitError> {
+        let flags = ["--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all"];
+        let listing = self.git(&["status"]).args(flags).bytes()?;
+        Ok(sorted(fields(&listing).filter_map(|entry| entry.get("XY ".len()..))))
+    }
+
+    /// The text files, untracked ones included, that hold any of `names` as a whole word.
+    pub fn grep(&self, names: &[impl AsRef<str>]) -> Result<Vec<RepoPath>, GitError> {
+        let is_searchable = |name: &&str| !name.is_empty() && !name.contains(['\n', '\0']);
+        let names: Vec<&str> = names.iter().map(AsRef::as_ref).filter(is_searchable).collect();
+        if names.is_empty() {
+            return Ok(Vec::new());
+        }
+        let flags = ["-lzIwF", "--untracked", "--no-color", "--no-recurse-submodules", "-f", "-"];
+        let output = self.git(&["grep"]).args(flags).input(names.join("\n")).output()?;
+        match output.status.code() {
+            Some(0 | 1) => Ok(sorted(fields(&output.stdout))),
+            _ => Err(failure(&output)),
+        }
+    }
+}
+
+fn sorted<'a>(names: impl Iterator<Item = &'a [u8]>) -> Vec<RepoPath> {
+    names.filter_map(path_of).collect::<BTreeSet<_>>().into_iter().collect()
+}
