@@ -2,10 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{RepoPath, SymbolName, words};
+use super::{CommitId, RepoPath, SymbolName, UseSite, words};
 
 words! {
+    #[derive(Default)]
     BreakKind {
+        #[default]
         Arity = "arity",
         Removed = "removed",
         Renamed = "renamed",
@@ -13,7 +15,7 @@ words! {
 }
 
 /// All that another checkout needs to find the uses that a change breaks.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ContractChange {
     /// The old name; `Type.method` for a method.
     pub symbol: SymbolName,
@@ -23,4 +25,76 @@ pub struct ContractChange {
     pub before: String,
     /// `None` when it is removed.
     pub after: Option<String>,
+    #[serde(default)]
+    pub search: ContractSearch,
+}
+
+/// The part of a change that only the radar reads.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ContractSearch {
+    pub subject: ContractSubject,
+    /// The overloads before the change.
+    pub accepted: Vec<Signature>,
+    /// The overloads after it.
+    pub accepts: Vec<Signature>,
+    /// Files that offer a removed name after the change, as when it has moved.
+    pub survives_in: Vec<RepoPath>,
+    /// The commit that the change was measured from.
+    pub base: Option<CommitId>,
+    /// Uses that the change itself mended, by their lines in `base`.
+    pub mended: Vec<UseSite>,
+}
+
+words! {
+    /// What kind of thing a contract is, which decides how its uses are found.
+    #[derive(Default)]
+    ContractSubject {
+        #[default]
+        Declaration = "declaration",
+        /// The name that a module offers, where the declaration behind it may stay.
+        Export = "export",
+        Table = "table",
+        Column = "column",
+        MigrationNumber = "migration_number",
+        DataFile = "data_file",
+        DataKey = "data_key",
+    }
+}
+
+/// The arguments that one overload accepts.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Signature {
+    /// Without the receiver.
+    pub parameters: Vec<Parameter>,
+    /// Called through its type, it takes the receiver first: `User::save(user)`.
+    pub takes_receiver: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Parameter {
+    /// `_` for a pattern, which may hold default values.
+    pub name: String,
+    pub passing: Passing,
+    pub optional: bool,
+}
+
+words! {
+    /// How an argument reaches a parameter.
+    Passing {
+        Position = "position",
+        PositionOrKeyword = "position_or_keyword",
+        Keyword = "keyword",
+        /// Any number of further positions: `...rest`, `*args`.
+        Rest = "rest",
+        /// Any other keywords: `**kwargs`.
+        KeywordRest = "keyword_rest",
+    }
+}
+
+impl Parameter {
+    pub fn new(name: impl Into<String>, passing: Passing, optional: bool) -> Self {
+        Self { name: name.into(), passing, optional }
+    }
 }

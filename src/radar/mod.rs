@@ -1,1 +1,4 @@
-//! Finds the uses that a changed contract breaks.
+//! Changed contracts, and the uses in a checkout that they break.
+
+mod modules;
+mod tree;

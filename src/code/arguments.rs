@@ -1,0 +1,84 @@
+//! Whether a call fits a signature, and whether one signature takes every call that another did.
+
+use crate::protocol::{Parameter, Passing, Signature};
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Arguments {
+    pub positional: usize,
+    pub keywords: Vec<String>,
+}
+
+impl Arguments {
+    pub fn positional(count: usize) -> Self {
+        Self { positional: count, keywords: Vec::new() }
+    }
+
+    /// `through_type`: the callee was reached through its type, not through a value of it.
+    pub fn fit(&self, signature: &Signature, through_type: bool) -> bool {
+        let receiver = usize::from(through_type && signature.takes_receiver);
+        let Some(given) = self.positional.checked_sub(receiver) else { return false };
+        let has = |passing| signature.parameters.iter().any(|parameter| parameter.passing == passing);
+        let filled: Vec<&Parameter> = by_position(signature).take(given).collect();
+        if filled.len() < given && !has(Passing::Rest) {
+            return false;
+        }
+        let is_filled = |parameter: &Parameter| filled.iter().any(|other| std::ptr::eq(*other, parameter));
+        let keywords_land = self.keywords.iter().all(|keyword| {
+            match by_keyword(signature).find(|parameter| parameter.name == *keyword) {
+                Some(parameter) => !is_filled(parameter),
+                None => has(Passing::KeywordRest),
+            }
+        });
+        let is_named =
+            |parameter: &Parameter| takes_keyword(parameter) && self.keywords.contains(&parameter.name);
+        keywords_land && required(signature).all(|parameter| is_filled(parameter) || is_named(parameter))
+    }
+}
+
+/// Whether some call that fitted one of the `old` overloads fits none of the `new`.
+pub fn narrows(old: &[Signature], new: &[Signature]) -> bool {
+    old.iter().any(|signature| {
+        let receiver = usize::from(signature.takes_receiver);
+        telling_calls(signature, new).into_iter().any(|mut call| {
+            call.positional += receiver;
+            call.fit(signature, true) && !new.iter().any(|overload| call.fit(overload, true))
+        })
+    })
+}
+
+/// For each count of positions: the call with the fewest keywords, and that call with each further one.
+fn telling_calls(signature: &Signature, rivals: &[Signature]) -> Vec<Arguments> {
+    let most = rivals.iter().chain([signature]).map(|any| any.parameters.len()).max().unwrap_or(0) + 1;
+    let mut calls = Vec::new();
+    for positional in 0..=most {
+        let filled: Vec<&str> = by_position(signature).take(positional).map(|taken| &*taken.name).collect();
+        let (needed, optional): (Vec<_>, Vec<_>) = by_keyword(signature)
+            .filter(|parameter| !filled.contains(&&*parameter.name))
+            .partition(|parameter| !parameter.optional);
+        let needed: Vec<String> = needed.into_iter().map(|parameter| parameter.name.clone()).collect();
+        // No parameter has the empty name, so it stands for any keyword that `**kwargs` would take.
+        for extra in optional.iter().map(|parameter| &*parameter.name).chain([""]) {
+            calls.push(Arguments { positional, keywords: [&needed[..], &[extra.into()]].concat() });
+        }
+        calls.push(Arguments { positional, keywords: needed });
+    }
+    calls
+}
+
+fn takes_keyword(parameter: &Parameter) -> bool {
+    matches!(parameter.passing, Passing::Keyword | Passing::PositionOrKeyword)
+}
+
+fn by_keyword(signature: &Signature) -> impl Iterator<Item = &Parameter> {
+    signature.parameters.iter().filter(|parameter| takes_keyword(parameter))
+}
+
+fn by_position(signature: &Signature) -> impl Iterator<Item = &Parameter> {
+    let parameters = signature.parameters.iter();
+    parameters.filter(|parameter| matches!(parameter.passing, Passing::Position | Passing::PositionOrKeyword))
+}
+
+fn required(signature: &Signature) -> impl Iterator<Item = &Parameter> {
+    let parameters = signature.parameters.iter().filter(|parameter| !parameter.optional);
+    parameters.filter(|parameter| !matches!(parameter.passing, Passing::Rest | Passing::KeywordRest))
+}

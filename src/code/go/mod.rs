@@ -1,0 +1,8 @@
+//! Go.
+
+use super::{Outline, Unreadable, syntax};
+
+pub fn read(text: &str) -> Result<Outline, Unreadable> {
+    syntax::parse(tree_sitter_go::LANGUAGE, text)?;
+    Err(Unreadable::UnknownLanguage)
+}

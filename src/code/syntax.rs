@@ -1,0 +1,79 @@
+//! What the tree-sitter readers share.
+
+use tree_sitter::{Node, Parser, Tree};
+
+use super::Unreadable;
+
+/// Readers recurse over the tree, so a deeper one is refused.
+const MAX_DEPTH: usize = 500;
+
+/// A tree with no syntax error, shallow enough to recurse over.
+pub fn parse(grammar: impl Into<tree_sitter::Language>, text: &str) -> Result<Tree, Unreadable> {
+    let mut parser = Parser::new();
+    parser.set_language(&grammar.into()).map_err(|_| Unreadable::UnknownLanguage)?;
+    let tree = parser.parse(text, None).ok_or(Unreadable::Syntax { line: 1 })?;
+    let root = tree.root_node();
+    if root.has_error() {
+        return Err(Unreadable::Syntax { line: first_error(root).line() });
+    }
+    if is_too_deep(root) { Err(Unreadable::TooDeep) } else { Ok(tree) }
+}
+
+fn first_error(mut node: Node) -> Node {
+    while let Some(child) = node.children(&mut node.walk()).find(Node::has_error) {
+        node = child;
+    }
+    node
+}
+
+fn is_too_deep(root: Node) -> bool {
+    let mut pending = vec![(root, 0)];
+    while let Some((node, depth)) = pending.pop() {
+        if depth > MAX_DEPTH {
+            return true;
+        }
+        if depth + node.descendant_count() > MAX_DEPTH {
+            pending.extend(node.children(&mut node.walk()).map(|child| (child, depth + 1)));
+        }
+    }
+    false
+}
+
+/// Shorthands on a node.
+pub trait Syntax<'tree>: Sized {
+    fn text(self, source: &str) -> &str;
+    /// Its first line, from 1.
+    fn line(self) -> u32;
+    fn field(self, name: &str) -> Option<Node<'tree>>;
+    fn fields(self, name: &str) -> Vec<Node<'tree>>;
+    /// Its named children, without comments.
+    fn parts(self) -> Vec<Node<'tree>>;
+    /// Its first child of this kind, which may be a keyword or a sign.
+    fn child_of_kind(self, kind: &str) -> Option<Node<'tree>>;
+}
+
+impl<'tree> Syntax<'tree> for Node<'tree> {
+    fn text(self, source: &str) -> &str {
+        source.get(self.byte_range()).unwrap_or_default()
+    }
+
+    fn line(self) -> u32 {
+        self.start_position().row as u32 + 1
+    }
+
+    fn field(self, name: &str) -> Option<Node<'tree>> {
+        self.child_by_field_name(name)
+    }
+
+    fn fields(self, name: &str) -> Vec<Node<'tree>> {
+        self.children_by_field_name(name, &mut self.walk()).collect()
+    }
+
+    fn parts(self) -> Vec<Node<'tree>> {
+        self.named_children(&mut self.walk()).filter(|child| !child.is_extra()).collect()
+    }
+
+    fn child_of_kind(self, kind: &str) -> Option<Node<'tree>> {
+        self.children(&mut self.walk()).find(|child| child.kind() == kind)
+    }
+}

@@ -1,0 +1,13 @@
+//! Where Rust's imports lead.
+
+use super::{Module, Modules, Tree};
+use crate::protocol::RepoPath;
+
+#[derive(Default)]
+pub struct Rust {}
+
+impl Modules for Rust {
+    fn resolve(&self, _tree: &Tree, _from: &RepoPath, _specifier: &str) -> Option<Module> {
+        None
+    }
+}
