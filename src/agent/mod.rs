@@ -1,3 +1,4 @@
 //! What runs beside an agent: its hooks, their set-up, and the MCP server.
 
+pub mod advice;
 pub mod mcp;
