@@ -15,6 +15,15 @@ pub struct ChangedFile {
     pub after: Option<RepoPath>,
 }
 
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Commit {
+    pub subject: String,
+    /// None for a first commit, and several for a merge.
+    pub parents: Vec<CommitId>,
+    /// Against its one parent. A merge lists nothing.
+    pub changed: Vec<ChangedFile>,
+}
+
 pub(super) fn is_hash(text: &str) -> bool {
     (7..=64).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
@@ -74,10 +83,23 @@ impl Checkout {
         Some(self.git(&["rev-list", "-1", hash(tip).ok()?, "--", path]).line()?.into())
     }
 
+    pub fn commit(&self, id: &CommitId) -> Result<Commit, GitError> {
+        let about = self.git(&["rev-list", "-1", "--format=%P%n%s", hash(id)?, "--"]).text()?;
+        let mut lines = about.lines().skip(1);
+        Ok(Commit {
+            parents: lines.next().unwrap_or_default().split_whitespace().map(CommitId::from).collect(),
+            subject: lines.next().unwrap_or_default().to_owned(),
+            changed: self.changed_files(&["--root", "--no-commit-id", hash(id)?])?,
+        })
+    }
+
     pub fn changed_between(&self, from: &CommitId, to: &CommitId) -> Result<Vec<ChangedFile>, GitError> {
-        let listing = self
-            .git(&["diff-tree", "-r", "-z", "-M", "--name-status", hash(from)?, hash(to)?, "--"])
-            .bytes()?;
+        self.changed_files(&[hash(from)?, hash(to)?])
+    }
+
+    fn changed_files(&self, commits: &[&str]) -> Result<Vec<ChangedFile>, GitError> {
+        let listing =
+            self.git(&["diff-tree", "-r", "-z", "-M", "--name-status"]).args(commits).args(["--"]).bytes()?;
         let mut fields = fields(&listing);
         let mut changed = Vec::new();
         while let (Some(status), Some(name)) = (fields.next(), fields.next()) {

@@ -1,6 +1,7 @@
 //! What is in a work tree now.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use super::git::{failure, fields, path_of};
 use super::{Checkout, GitError};
@@ -18,6 +19,16 @@ impl Checkout {
         let flags = ["--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all"];
         let listing = self.git(&["status"]).args(flags).bytes()?;
         Ok(sorted(fields(&listing).filter_map(|entry| entry.get("XY ".len()..))))
+    }
+
+    /// Those of the [dirty](Self::dirty) files that git does not track, sorted.
+    pub fn untracked(&self) -> Result<Vec<RepoPath>, GitError> {
+        Ok(sorted(fields(&self.git(&["ls-files", "-z", "--others", "--exclude-standard"]).bytes()?)))
+    }
+
+    /// The folder that git runs this repository's hooks from.
+    pub fn hooks_dir(&self) -> Option<PathBuf> {
+        Some(self.root.join(self.git(&["rev-parse", "--git-path", "hooks"]).line()?))
     }
 
     /// The text files, untracked ones included, that hold any of `names` as a whole word.

@@ -114,6 +114,7 @@ fn status_and_search_see_uncommitted_work() {
     fs::remove_file(checkout.root().join("gone.ts")).unwrap();
     assert_eq!(checkout.dirty().unwrap(), [path("gone.ts"), path("new dir/é.ts")]);
     assert_eq!(checkout.grep(&["vat", "--help"]).unwrap(), [path("a.ts"), path("new dir/é.ts")]);
+    assert_eq!(checkout.untracked().unwrap(), [path("new dir/é.ts")]);
     assert_eq!(checkout.grep(&["absent"]).unwrap(), []);
 }
 
@@ -129,6 +130,9 @@ fn history_is_read_by_hash_and_other_text_is_refused() {
     let blobs = checkout.blobs(&second, &[path("a.ts"), path("x\ny"), path("b.ts")]).unwrap();
     assert_eq!(blobs, [None, None, Some(b"1".to_vec())]);
     assert!(checkout.contains(&first));
+    let (root, next) = (checkout.commit(&first).unwrap(), checkout.commit(&second).unwrap());
+    assert_eq!((root.subject.as_str(), root.parents.len(), root.changed.len()), ("Work", 0, 2));
+    assert_eq!((next.parents, next.changed.len()), (vec![first], 1));
     assert_eq!(checkout.resolve("--all"), None);
     assert!(matches!(checkout.changed_between(&"--stat".into(), &second), Err(GitError::NotAHash(_))));
 }
