@@ -17,8 +17,7 @@ const SECRET_NAMES: &str = "password passwd passphrase pwd secret token apikey a
 const AUTH_SCHEMES: &[&str] = &["bearer", "basic", "token"];
 
 /// Addresses whose path is the secret.
-const WEBHOOKS: &[&str] =
-    &["hooks.slack.com/services/", "discord.com/api/webhooks/", "api.telegram.org/bot"];
+const WEBHOOKS: &[&str] = &["hooks.slack.com/services/", "discord.com/api/webhooks/", "api.telegram.org/bot"];
 
 /// `text` with each recognised secret replaced by `[hidden]`. Masking twice changes nothing.
 pub fn mask(text: &str) -> String {
@@ -127,7 +126,9 @@ fn named_value<'a>(word: &str, after: &'a str) -> Option<Secret<'a>> {
     let (rest, is_sure) = match spaced.strip_prefix(['=', ':']).or_else(|| spaced.strip_prefix("is ")) {
         Some(rest) if rest.starts_with(['=', ':', '>']) => return None,
         Some(rest) => (rest, after.starts_with('=') && !rest.starts_with(' ')),
-        None if word.starts_with("--") && after.starts_with(' ') && !spaced.starts_with('-') => (spaced, true),
+        None if word.starts_with("--") && after.starts_with(' ') && !spaced.starts_with('-') => {
+            (spaced, true)
+        }
         None => return None,
     };
     let rest = rest.trim_start_matches(' ');
@@ -142,7 +143,8 @@ fn named_value<'a>(word: &str, after: &'a str) -> Option<Secret<'a>> {
 }
 
 fn is_secret_name(word: &str) -> bool {
-    let letters = || word.bytes().rev().filter(u8::is_ascii_alphanumeric).map(|byte| byte.to_ascii_lowercase());
+    let letters =
+        || word.bytes().rev().filter(u8::is_ascii_alphanumeric).map(|byte| byte.to_ascii_lowercase());
     let ends_with = |name: &str| letters().take(name.len()).eq(name.bytes().rev());
     SECRET_NAMES.split(' ').any(ends_with)
         || ["_KEY", "_PASS", "AGENTMASH_ROOM"].iter().any(|ending| word.ends_with(ending))
@@ -189,7 +191,10 @@ mod tests {
         for prefix in TOKEN_PREFIXES.split(' ') {
             let key = token(prefix);
             let text = format!("use {key}. Or \"{key}\", (https://x.dev/r/{key}?a=1)\n{key}");
-            assert_eq!(mask(&text), "use [hidden]. Or \"[hidden]\", (https://x.dev/r/[hidden]?a=1)\n[hidden]");
+            assert_eq!(
+                mask(&text),
+                "use [hidden]. Or \"[hidden]\", (https://x.dev/r/[hidden]?a=1)\n[hidden]"
+            );
         }
     }
 

@@ -15,14 +15,8 @@ use super::{BINARY, Sandbox};
 
 /// Runs one hook for each file named on stdin, then prints the file's name. `xargs` is the host
 /// because it is everywhere, and is not a shell.
-const HOST: &[&str] = &[
-    "-I{}",
-    "sh",
-    "-c",
-    r#""$0" hook claude <"$1" >"$1.out" 2>"$1.err"; echo "$?""#,
-    BINARY,
-    "{}",
-];
+const HOST: &[&str] =
+    &["-I{}", "sh", "-c", r#""$0" hook claude <"$1" >"$1.out" 2>"$1.err"; echo "$?""#, BINARY, "{}"];
 
 static NEXT: AtomicU32 = AtomicU32::new(1);
 

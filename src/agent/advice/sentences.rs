@@ -39,7 +39,9 @@ pub fn for_person(notice: &Notice) -> String {
 fn fact(notice: &Notice) -> String {
     match notice {
         Notice::Overlap(overlap) => overlapping(overlap),
-        Notice::Collided { overlap, our_task, our_lines } => collided(overlap, our_task.as_deref(), *our_lines),
+        Notice::Collided { overlap, our_task, our_lines } => {
+            collided(overlap, our_task.as_deref(), *our_lines)
+        }
         Notice::Unmerged { path, developer, branch, task, commit, seconds_ago } => format!(
             "{developer} changed {path} {} ago on branch {branch}{}, which is not merged yet{}.",
             age(*seconds_ago),
@@ -47,7 +49,8 @@ fn fact(notice: &Notice) -> String {
             optional(commit.as_deref(), |commit| format!(" (commit {commit:.12})")),
         ),
         Notice::Claimed { other, overlap } => {
-            let claimed = overlap.paths.iter().map(|path| &**path).chain(overlap.symbols.iter().map(|s| &**s));
+            let claimed =
+                overlap.paths.iter().map(|path| &**path).chain(overlap.symbols.iter().map(|s| &**s));
             let task = quoted(&overlap.claim.task, TASK_CHARS);
             format!("{} has claimed {} for {task}.", other.name, listed(claimed, SHOWN))
         }
@@ -65,7 +68,8 @@ fn fact(notice: &Notice) -> String {
             doing(theirs),
         ),
         Notice::Decided { directive, other, symbols, note, by, .. } => {
-            let note = optional(note.as_deref(), |note| format!(" Their words: {}.", quoted(note, MESSAGE_CHARS)));
+            let note =
+                optional(note.as_deref(), |note| format!(" Their words: {}.", quoted(note, MESSAGE_CHARS)));
             decided(*directive, other, &names(symbols), by) + &note
         }
         Notice::WinnerDone { other, targets, .. } => {
@@ -126,7 +130,9 @@ fn next_step(notice: &Notice) -> String {
         Notice::Unmerged { .. } => "Keep your change there small, and mention it in your reply.",
         Notice::Claimed { .. } => "Nothing is locked, but check with your user before you do the same work.",
         Notice::Reread { .. } => "Read it again before you go on.",
-        Notice::MidEdit { .. } => "What you read may be unfinished; an edit to it may wait for that turn to end.",
+        Notice::MidEdit { .. } => {
+            "What you read may be unfinished; an edit to it may wait for that turn to end."
+        }
         Notice::Standing(_) => "Keep to it, or ask your user.",
         Notice::Decided { directive, .. } => match directive {
             Directive::Proceed => "Go ahead.",
@@ -135,7 +141,9 @@ fn next_step(notice: &Notice) -> String {
             Directive::Wait => "Leave it alone until then.",
         },
         Notice::WinnerDone { same_checkout: true, .. } => "Read the file again, and redo your change on top.",
-        Notice::WinnerDone { .. } => "That is in another checkout: you may go on, but keep compatible with it.",
+        Notice::WinnerDone { .. } => {
+            "That is in another checkout: you may go on, but keep compatible with it."
+        }
         Notice::HoldLost { .. } => "Read it again before your next edit to it.",
         Notice::WayClear { .. } => "Read it again, then make the edit that was waiting.",
         Notice::Deadlock { .. } => "Do other work or end your turn, then read the files again and retry.",
@@ -174,7 +182,8 @@ fn overlapping(overlap: &Overlap) -> String {
         Some(new_name) => format!("renames {} to {new_name}", change.name),
         None => format!("{} {}", change.kind.verb(), change.name),
     });
-    let changes = optional(Some(listed(changes, SHOWN)).filter(|all| !all.is_empty()), |all| format!(": it {all}"));
+    let changes =
+        optional(Some(listed(changes, SHOWN)).filter(|all| !all.is_empty()), |all| format!(": it {all}"));
     let shared = listed(&rating.shared, SHOWN);
     let confidence = rating.confidence;
     let why = match rating.basis {
