@@ -1,1 +1,142 @@
-//! Finds a room, and talks to it.
+//! Finding a room, credentials, requests and the feed. Nothing else makes HTTP requests.
+
+mod address;
+mod agentmash;
+pub mod background;
+pub mod connections;
+pub mod credentials;
+pub mod dirs;
+mod failure;
+mod feed;
+pub mod find;
+mod history;
+mod http;
+mod identity;
+mod repo_files;
+mod session;
+mod socket;
+mod switches;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use reqwest::Method;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use address::{Address, Secret, ServerUrl};
+pub use dirs::Dirs;
+pub use failure::Failure;
+pub use feed::{FeedEvent, Snapshot};
+pub use find::Found;
+pub use http::post_json;
+pub use identity::{developer, machine_id};
+pub use switches::{Switches, variable};
+
+use self::credentials::Holder;
+use crate::checkout::Checkout;
+use crate::protocol::request::Request;
+use crate::protocol::{RoomInfo, RoomKind, v1};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Asks one room. Making one does no I/O, and clones share their connections.
+#[derive(Clone)]
+pub struct Client {
+    dirs: Dirs,
+    address: Address,
+    holder: Holder,
+    timeout: Duration,
+    /// When set, the token to send or not to send, whatever is stored.
+    token: Option<Option<Secret>>,
+    checkout: Option<Checkout>,
+    shared: Arc<Shared>,
+}
+
+#[derive(Default)]
+struct Shared {
+    session: tokio::sync::Mutex<Option<Arc<session::Session>>>,
+    agentmash: agentmash::Memory,
+}
+
+impl Client {
+    /// With the person's own token, which may mean asking the keyring.
+    pub fn for_person(dirs: &Dirs, address: Address) -> Self {
+        Self::new(dirs, address, Holder::Person)
+    }
+
+    /// With the agents' token, if there is one. It never touches the keyring.
+    pub fn for_agent(dirs: &Dirs, address: Address) -> Self {
+        Self::new(dirs, address, Holder::Agent)
+    }
+
+    fn new(dirs: &Dirs, address: Address, holder: Holder) -> Self {
+        let timeout = Switches::load(None).timeout.max(DEFAULT_TIMEOUT);
+        Self { dirs: dirs.clone(), address, holder, timeout, token: None, checkout: None, shared: Arc::default() }
+    }
+
+    /// The deadline of each request that is not given its own.
+    pub fn with_timeout(&self, timeout: Duration) -> Self {
+        Self { timeout, ..self.clone() }
+    }
+
+    /// In an AgentMash room, cross-file matches come from this checkout's imports.
+    pub fn with_checkout(self, checkout: Option<Checkout>) -> Self {
+        Self { checkout, ..self }
+    }
+
+    pub fn address(&self) -> &Address {
+        &self.address
+    }
+
+    /// Costs no request for a local room, nor for an agent that has asked in the last hour.
+    pub async fn kind(&self) -> Result<RoomKind, Failure> {
+        Ok(http::within(self.timeout, self.session()).await?.info.kind)
+    }
+
+    /// Asks the room, so it also says whether the room can be reached.
+    pub async fn info(&self) -> Result<RoomInfo, Failure> {
+        match self.kind().await? {
+            RoomKind::Own => self.get("/api/v1/room", &()).await,
+            RoomKind::AgentMash => {
+                self.get::<serde_json::Value>("/activity", &[("minutes", 1)]).await?;
+                Ok(self.session().await?.info.clone())
+            }
+        }
+    }
+
+    /// In an AgentMash room, a request that protocol 1 cannot express is [`Failure::Unsupported`].
+    pub async fn ask<R: Request>(&self, request: &R, timeout: Duration) -> Result<R::Answer, Failure> {
+        http::within(timeout, self.ask_at(request, &format!("/api/v1/fleet/{}", R::OP))).await
+    }
+
+    /// The room holds an `Await…` request until it has news, or for `up_to` (a minute at most),
+    /// and then gives the answer that means "not yet".
+    pub async fn ask_waiting<R: Request>(&self, request: &R, up_to: Duration) -> Result<R::Answer, Failure> {
+        let path = format!("/api/v1/fleet/{}?wait_ms={}", R::OP, up_to.as_millis());
+        http::within(up_to + self.timeout, self.ask_at(request, &path)).await
+    }
+
+    async fn ask_at<R: Request>(&self, request: &R, path: &str) -> Result<R::Answer, Failure> {
+        if self.session().await?.info.kind == RoomKind::AgentMash {
+            return Box::pin(agentmash::ask(self, request)).await;
+        }
+        let response = self.send(Method::POST, path, |builder| builder.json(request)).await?;
+        serde_json::from_slice(&http::body_of(response).await?).map_err(Failure::unreadable)
+    }
+
+    async fn get_bytes(&self, path: &str, query: &impl Serialize) -> Result<Vec<u8>, Failure> {
+        let get = async { http::body_of(self.send(Method::GET, path, |builder| builder.query(query)).await?).await };
+        http::within(self.timeout, get).await
+    }
+
+    /// Any route that answers in protocol 1's manner.
+    pub async fn get<T: DeserializeOwned>(&self, path: &str, query: &impl Serialize) -> Result<T, Failure> {
+        v1::read(&self.get_bytes(path, query).await?).map_err(Failure::unreadable)
+    }
+
+    pub async fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T, Failure> {
+        let post = async { http::body_of(self.send(Method::POST, path, |builder| builder.json(body)).await?).await };
+        v1::read(&http::within(self.timeout, post).await?).map_err(Failure::unreadable)
+    }
+}

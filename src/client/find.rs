@@ -1,0 +1,149 @@
+//! Which room a command means.
+
+use anyhow::{Context, bail};
+
+use super::connections::{self, KnownRoom};
+use super::repo_files::{self, RepoFile};
+use super::switches::variable;
+use super::{Address, Dirs, Secret, ServerUrl};
+use crate::checkout::Checkout;
+use crate::protocol::v1::is_room_ref;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Found {
+    pub address: Address,
+    /// This repository's agents report to `address`.
+    pub connected: bool,
+    /// A room that the repository's files name, and that no person has accepted. It is also
+    /// `address`, unless the repository is connected to another.
+    pub proposal: Option<Proposal>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Proposal {
+    pub address: Address,
+    pub file: &'static str,
+}
+
+/// Flags, the environment, the repository's connection, its AgentMash files, else its local room.
+pub fn for_person(
+    dirs: &Dirs,
+    url: Option<&str>,
+    key: Option<&str>,
+    checkout: Option<&Checkout>,
+) -> anyhow::Result<Found> {
+    let connection = checkout.map(|checkout| connections::of(dirs, checkout)).transpose()?.flatten();
+    if let Some(address) = named(dirs, url, key, checkout)? {
+        let connected = connection.is_some_and(|connection| connection.address == address);
+        return Ok(Found { address, connected, proposal: None });
+    }
+    let checkout = checkout.context(
+        "this is not a git repository, and no room is named: go to a repository, or give --url and --room",
+    )?;
+    let Some(connection) = connection else {
+        let proposal = proposal(checkout)?;
+        let address = proposal.as_ref().map_or_else(|| Address::local(checkout), |new| new.address.clone());
+        return Ok(Found { address, connected: false, proposal });
+    };
+    let is_new = |proposal: &Proposal| {
+        proposal.address != connection.address && Some(proposal.address.digest()) != connection.proposal
+    };
+    let proposal = proposal(checkout).ok().flatten().filter(is_new);
+    Ok(Found { address: connection.address, connected: true, proposal })
+}
+
+/// The real environment, else the repository's connection. Its files count for nothing.
+pub fn for_agent<'a>(dirs: &Dirs, checkout: impl Into<Option<&'a Checkout>>) -> Option<Address> {
+    let checkout = checkout.into();
+    named(dirs, None, None, checkout).ok()?.or_else(|| Some(connections::of(dirs, checkout?).ok()??.address))
+}
+
+/// The room that flags or the environment name, if they name one.
+fn named(
+    dirs: &Dirs,
+    url: Option<&str>,
+    key: Option<&str>,
+    checkout: Option<&Checkout>,
+) -> anyhow::Result<Option<Address>> {
+    if url == Some("local") || key == Some("local") {
+        return Ok(Some(Address::local(checkout.context("only a git repository has a local room")?)));
+    }
+    let (url, key) = match key {
+        Some(link) if link.contains("://") => (Some(link), None),
+        key => (url, key),
+    };
+    let flagged = url.map(ServerUrl::parse).transpose().context("--url")?;
+    let from_env = variable("URL").map(|url| ServerUrl::parse(&url));
+    let env_key = variable("ROOM").or_else(|| variable("ROOM_REF")).as_deref().map(Secret::from);
+    let (url, key) = match (flagged, key.map(Secret::from)) {
+        (Some((url, linked)), key) => {
+            // The environment's key belongs to the environment's server.
+            let is_theirs = from_env.is_none_or(|theirs| theirs.is_ok_and(|(theirs, _)| theirs == url));
+            (Some(url), key.or(linked).or(env_key.filter(|_| is_theirs)))
+        }
+        (None, key) => {
+            let (url, linked) = from_env.transpose().context("AGENTMASH_URL")?.unzip();
+            (url, key.or(env_key).or(linked.flatten()))
+        }
+    };
+    match (url, key) {
+        (None, None) => Ok(None),
+        (Some(url), Some(key)) if !is_room_ref(key.expose()) => Address::remote(url, key).map(Some),
+        (url, key) => complete(connections::known(dirs), url, key, checkout.and_then(|checkout| {
+            Some(connections::of(dirs, checkout).ok()??.address)
+        }))
+        .map(Some),
+    }
+}
+
+/// Fills in the half that was left out, from the rooms that this user already knows.
+fn complete(
+    known: Vec<KnownRoom>,
+    url: Option<ServerUrl>,
+    key: Option<Secret>,
+    connected: Option<Address>,
+) -> anyhow::Result<Address> {
+    let fits = |room: &KnownRoom| {
+        let Address::Remote { url: its_url, key: its_key } = &room.address else { return false };
+        url.as_ref().is_none_or(|url| url == its_url)
+            && key.as_ref().is_none_or(|key| key == its_key || room.room_ref.as_deref() == Some(key.expose()))
+    };
+    let mut fitting: Vec<Address> = known.into_iter().filter(fits).map(|room| room.address).collect();
+    if let Some(address) = connected.filter(|address| fitting.contains(address)) {
+        return Ok(address);
+    }
+    match (fitting.pop(), key) {
+        (Some(only), _) if fitting.is_empty() => Ok(only),
+        (Some(_), _) => bail!("you know several rooms that fit: give both --url and --room"),
+        (None, Some(key)) => Address::remote(url.unwrap_or_else(ServerUrl::hosted), key),
+        (None, None) => bail!("a server is named, but no room: give --room or AGENTMASH_ROOM its key"),
+    }
+}
+
+/// The room that the repository's files name. URL and key come from one file, so that a committed
+/// file cannot send the key in a private one to its own server.
+pub(super) fn proposal(checkout: &Checkout) -> anyhow::Result<Option<Proposal>> {
+    let files = repo_files::read(checkout);
+    fn key_in(file: &RepoFile) -> Option<&str> {
+        file.get("ROOM").or_else(|| file.get("ROOM_REF"))
+    }
+    let links = |file: &&RepoFile| file.get("URL").is_some_and(|url| url.contains("/r/"));
+    let Some(first) = files.iter().find(|file| key_in(file).is_some() || file.fault.is_some() || links(file))
+    else {
+        return Ok(None);
+    };
+    if let Some(fault) = &first.fault {
+        bail!("cannot read {}: {fault}", first.path);
+    }
+    let mut with_url = files.iter().filter(|file| file.get("URL").is_some());
+    let file = with_url.clone().find(|file| key_in(file) == key_in(first)).unwrap_or(first);
+    let (url, linked) = match (file.get("URL"), with_url.next()) {
+        (Some(url), _) => ServerUrl::parse(url).context(file.path)?,
+        (None, None) => (ServerUrl::hosted(), None),
+        (None, Some(other)) => {
+            bail!("{} has a room's key and {} a server's URL: put both in one file", file.path, other.path)
+        }
+    };
+    let key = key_in(file).map(Secret::from).or(linked).with_context(|| format!("{} names no room", file.path))?;
+    Ok(Some(Proposal { address: Address::remote(url, key).context(file.path)?, file: file.path }))
+}

@@ -1,0 +1,48 @@
+//! Pages of a room's history, newest first.
+
+use serde::de::DeserializeOwned;
+
+use super::{Client, Failure, agentmash};
+use crate::protocol::{AuditEntry, Event, HistoryFilter, Note, Page, RoomKind, SlimEdit, Timestamp};
+
+const LARGEST_PAGE: u32 = 1_000;
+
+impl Client {
+    pub async fn events(&self, filter: &HistoryFilter) -> Result<Page<Event>, Failure> {
+        match self.kind().await? {
+            RoomKind::Own => self.page("events", filter).await,
+            RoomKind::AgentMash => agentmash::events(self, filter).await,
+        }
+    }
+
+    pub async fn audit(&self, filter: &HistoryFilter) -> Result<Page<AuditEntry>, Failure> {
+        self.page("audit", filter).await
+    }
+
+    pub async fn notes(&self, filter: &HistoryFilter) -> Result<Page<Note>, Failure> {
+        self.page("notes", filter).await
+    }
+
+    /// The edits since `since` whose events have been pruned. An AgentMash room keeps none.
+    pub async fn slim_edits(&self, since: Timestamp) -> Result<Vec<SlimEdit>, Failure> {
+        let mut filter = HistoryFilter { since: Some(since), limit: Some(LARGEST_PAGE), ..HistoryFilter::default() };
+        let mut edits = Vec::new();
+        while self.kind().await? == RoomKind::Own {
+            let page = self.page("slim-edits", &filter).await?;
+            edits.extend(page.items);
+            match page.next.filter(|next| filter.before.is_none_or(|before| *next < before)) {
+                Some(next) => filter.before = Some(next),
+                None => break,
+            }
+        }
+        Ok(edits)
+    }
+
+    async fn page<T: DeserializeOwned>(&self, records: &str, filter: &HistoryFilter) -> Result<Page<T>, Failure> {
+        if self.kind().await? == RoomKind::AgentMash {
+            return Err(agentmash::unsupported("an audit trail or threads"));
+        }
+        let body = self.get_bytes(&format!("/api/v1/fleet/history/{records}"), filter).await?;
+        serde_json::from_slice(&body).map_err(Failure::unreadable)
+    }
+}

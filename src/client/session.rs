@@ -1,0 +1,190 @@
+//! What a client must know before it asks anything: the kind of room, and its own credentials.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use reqwest::header::{HeaderMap, HeaderValue};
+use reqwest::{Method, RequestBuilder, Response};
+use serde::{Deserialize, Serialize};
+
+use super::credentials::{self, Holder, Tokens};
+use super::switches::variable;
+use super::{Address, Client, Dirs, Failure, Secret, background, dirs, http};
+use crate::protocol::v1::{self, is_room_ref};
+use crate::protocol::{FLEET_FEATURE, RoomInfo, RoomKind, Timestamp, header, text};
+
+/// Hooks trust what they last learnt about a room for this long, to save a round trip.
+const INFO_LIFETIME: Duration = Duration::from_hours(1);
+
+pub(super) struct Session {
+    pub info: RoomInfo,
+    http: reqwest::Client,
+    base: String,
+    headers: HeaderMap,
+}
+
+#[derive(Serialize, Deserialize)]
+struct CachedInfo {
+    info: RoomInfo,
+    at: Timestamp,
+}
+
+fn info_file(dirs: &Dirs, address: &Address) -> PathBuf {
+    dirs.cache().join("rooms").join(format!("{}.json", address.digest()))
+}
+
+fn read_cache(dirs: &Dirs, address: &Address) -> Option<CachedInfo> {
+    dirs::load(&info_file(dirs, address)).ok()?
+}
+
+/// What the room last said about itself, however long ago.
+pub fn cached_info(dirs: &Dirs, address: &Address) -> Option<RoomInfo> {
+    read_cache(dirs, address).map(|cached| cached.info)
+}
+
+impl Session {
+    pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        self.http.request(method, format!("{}{path}", self.base)).headers(self.headers.clone())
+    }
+
+    fn set_header(&mut self, name: &'static str, value: &str) {
+        if let Ok(mut value) = HeaderValue::from_str(value) {
+            value.set_sensitive(true);
+            self.headers.insert(name, value);
+        }
+    }
+
+    async fn get<T: serde::de::DeserializeOwned>(&self, path: &str) -> Result<T, Failure> {
+        let response = accepted(self.request(Method::GET, path).send().await?).await?;
+        v1::read(&http::body_of(response).await?).map_err(Failure::unreadable)
+    }
+
+    /// Asks the newest route first, then those that older servers have.
+    async fn describe_room(&self) -> Result<RoomInfo, Failure> {
+        let mut info = match self.get::<RoomInfo>("/api/v1/room").await {
+            Ok(info) if !info.room_ref.is_empty() => info,
+            Err(failure @ (Failure::Unreachable(_) | Failure::Server(_) | Failure::RateLimited { .. })) => {
+                return Err(failure);
+            }
+            _ => match self.get::<RoomInfo>("/rooms/self").await {
+                Ok(info) if !info.room_ref.is_empty() => info,
+                Ok(_) | Err(Failure::Unsupported(_)) => self.describe_by_activity().await?,
+                Err(failure) => return Err(failure),
+            },
+        };
+        let is_ours = info.features.iter().any(|feature| feature == FLEET_FEATURE);
+        info.kind = if is_ours { RoomKind::Own } else { RoomKind::AgentMash };
+        info.label = info.label.map(|label| text::stored(&label, 100));
+        info.room_ref = Some(info.room_ref).filter(|name| is_room_ref(name)).unwrap_or_default();
+        Ok(info)
+    }
+
+    async fn describe_by_activity(&self) -> Result<RoomInfo, Failure> {
+        match self.get("/activity?minutes=1").await {
+            Ok(v1::Activity { label, room_ref, .. }) => Ok(RoomInfo { label, room_ref, ..RoomInfo::default() }),
+            Err(Failure::Unsupported(_)) => Err(Failure::BadAnswer("there is no room server at that URL".into())),
+            Err(failure) => Err(failure),
+        }
+    }
+}
+
+async fn accepted(response: Response) -> Result<Response, Failure> {
+    match response.status().as_u16() {
+        101 | 200..300 => Ok(response),
+        _ => Err(http::failure_of(response).await),
+    }
+}
+
+impl Client {
+    pub(super) async fn session(&self) -> Result<Arc<Session>, Failure> {
+        let mut current = self.shared.session.lock().await;
+        match &*current {
+            Some(session) => Ok(session.clone()),
+            None => Ok(current.insert(Arc::new(self.open_session().await?)).clone()),
+        }
+    }
+
+    async fn open_session(&self) -> Result<Session, Failure> {
+        let (url, key) = match &self.address {
+            Address::Local { clone, name } => return self.open_local(clone, name),
+            Address::Remote { url, key } => (url, key),
+        };
+        let (info, headers) = (RoomInfo::default(), HeaderMap::new());
+        let mut session = Session { info, http: http::to(url)?, base: url.to_string(), headers };
+        session.set_header(header::ROOM, key.expose());
+        if let Some(sign_in) = credentials::sign_in(&self.dirs, url) {
+            session.set_header(header::USER, sign_in.expose());
+        }
+        if variable("DEV").is_some() {
+            session.set_header(header::DEVELOPER_SOURCE, "env");
+        }
+        session.info = self.learn_about_room(&session).await?;
+        let token = match self.token.clone().unwrap_or_else(|| credentials::token_in_env(url)) {
+            None if self.token.is_none() => {
+                Tokens::of(&self.dirs, url, &session.info.room_ref).find(self.holder).await
+            }
+            given => given,
+        };
+        if let Some(token) = token.as_ref().map(Secret::expose) {
+            session.set_header(header::TOKEN, token);
+        }
+        Ok(session)
+    }
+
+    fn open_local(&self, clone: &str, name: &str) -> Result<Session, Failure> {
+        let socket = self.dirs.private_socket().map_err(Failure::unreachable)?;
+        let mut session = Session {
+            info: RoomInfo { label: Some(name.into()), ..RoomInfo::default() },
+            http: http::over_socket(&socket)?,
+            base: "http://local".into(),
+            headers: HeaderMap::new(),
+        };
+        session.set_header(header::ROOM, clone);
+        session.set_header(header::LABEL, &utf8_percent_encode(name, NON_ALPHANUMERIC).to_string());
+        session.set_header(header::VERSION, env!("CARGO_PKG_VERSION"));
+        Ok(session)
+    }
+
+    async fn learn_about_room(&self, session: &Session) -> Result<RoomInfo, Failure> {
+        let (cached, now) = (read_cache(&self.dirs, &self.address), Timestamp::now());
+        let is_fresh = |cached: &CachedInfo| (cached.at..cached.at + INFO_LIFETIME).contains(&now);
+        if let Some(cached) = cached.filter(|cached| self.holder == Holder::Agent && is_fresh(cached)) {
+            return Ok(cached.info);
+        }
+        let cached = CachedInfo { info: session.describe_room().await?, at: now };
+        let _ = dirs::save(&info_file(&self.dirs, &self.address), &cached);
+        Ok(cached.info)
+    }
+
+    /// Sends a request with this client's credentials, and gives its answer if that is no error.
+    pub(super) async fn send(
+        &self,
+        method: Method,
+        path: &str,
+        finish: impl Fn(RequestBuilder) -> RequestBuilder,
+    ) -> Result<Response, Failure> {
+        let session = self.session().await?;
+        let attempt = || finish(session.request(method.clone(), path)).send();
+        let mut sent = attempt().await;
+        if self.address.is_local() && needs_starting(&sent) {
+            background::start(&self.dirs).await?;
+            sent = attempt().await;
+        }
+        let answer = accepted(sent?).await;
+        if let Err(Failure::Unauthorized(_)) = answer {
+            // The next request looks for credentials afresh, in case the person has logged in since.
+            self.shared.session.lock().await.take();
+        }
+        answer
+    }
+}
+
+/// Nothing listens, or what does is making way for a newer version. Neither has done anything.
+fn needs_starting(sent: &reqwest::Result<Response>) -> bool {
+    match sent {
+        Ok(response) => response.status() == reqwest::StatusCode::MISDIRECTED_REQUEST,
+        Err(error) => error.is_connect(),
+    }
+}
