@@ -4,15 +4,20 @@
 
 mod arguments;
 mod go;
+mod lines;
 mod model;
 mod python;
 mod reference;
 mod rust;
+mod script;
+mod stack;
 mod syntax;
 
 pub use arguments::{Arguments, narrows};
 pub use model::*;
 pub use reference::*;
+pub use script::{DEFAULT_EXPORT, WHOLE_EXPORT};
+pub use stack::on_deep_stack;
 
 use crate::protocol::{RepoPath, words};
 
@@ -54,6 +59,11 @@ impl Language {
         })
     }
 
+    /// TypeScript and JavaScript, whose modules offer only what they export.
+    pub fn is_script(self) -> bool {
+        matches!(self, Self::TypeScript | Self::JavaScript)
+    }
+
     /// The member that runs when a type of this name is called.
     pub fn constructor(self, _type_name: &str) -> Option<&str> {
         match self {
@@ -64,13 +74,30 @@ impl Language {
     }
 }
 
-pub fn outline(path: &RepoPath, text: &str) -> Result<Outline, Unreadable> {
+/// How much of an outline is needed. A reader may give more.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Detail {
+    /// Imports and exports.
+    Links,
+    Declarations,
+    Uses,
+}
+
+/// A file's bytes as text, with the same lines. Bytes that are not UTF-8 parse only inside comments
+/// and strings.
+pub fn decode(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    // The strict check is several times faster than the lossy one.
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into)
+}
+
+pub fn outline(path: &RepoPath, text: &str, detail: Detail) -> Result<Outline, Unreadable> {
     let language = Language::of(path).ok_or(Unreadable::UnknownLanguage)?;
     if text.len() > MAX_SOURCE_BYTES {
         return Err(Unreadable::TooLarge);
     }
     match language {
-        Language::TypeScript | Language::JavaScript => Err(Unreadable::UnknownLanguage),
+        Language::TypeScript | Language::JavaScript => script::read(path, text, detail),
         Language::Python => python::read(text),
         Language::Go => go::read(text),
         Language::Rust => rust::read(text),

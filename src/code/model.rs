@@ -13,6 +13,8 @@ pub struct Outline {
     /// Top-level declarations and their members, a type before its members. Overloads share a name.
     pub declarations: Vec<Declaration>,
     pub exports: Vec<Export>,
+    /// What the default export calls itself.
+    pub default_name: Option<String>,
     pub imports: Vec<Import>,
     pub globs: Vec<Glob>,
     pub uses: Vec<Use>,
@@ -45,6 +47,8 @@ pub enum Kind {
     Function,
     /// A member that is called by calling its type. [`super::Language::constructor`] names it.
     Constructor,
+    /// A getter or setter: code that reads as a field.
+    Accessor,
     /// A class, interface, struct, trait or enum.
     Type,
     /// Another name for the type in `value`.

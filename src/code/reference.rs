@@ -132,6 +132,14 @@ impl Scopes {
         }
     }
 
+    /// A local that is given a second value keeps its evidence only if that is of a type.
+    pub fn reassign(&mut self, name: &str, value: &Reference) {
+        let held = self.0.iter_mut().rev().find_map(|scope| scope.get_mut(name));
+        if let Some(held) = held.filter(|held| *held != value && held.steps.last() != Some(&Step::Instance)) {
+            *held = Reference::unknown();
+        }
+    }
+
     pub fn local(&self, name: &str) -> Option<&Reference> {
         self.0.iter().rev().find_map(|scope| scope.get(name))
     }

@@ -1,0 +1,74 @@
+//! TypeScript and JavaScript, as ES modules and CommonJS.
+
+mod commonjs;
+mod declarations;
+mod links;
+mod members;
+mod references;
+mod uses;
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use oxc_allocator::Allocator;
+use oxc_ast::ast::Program;
+use oxc_parser::{ParseOptions, Parser};
+use oxc_span::{SourceType, Span};
+
+use super::lines::Lines;
+use super::{Detail, Outline, Unreadable, stack};
+use crate::protocol::RepoPath;
+
+/// The export that a default import takes.
+pub const DEFAULT_EXPORT: &str = "default";
+/// The export that stands for the whole module: `module.exports = x`, `export = x`.
+pub const WHOLE_EXPORT: &str = "export=";
+
+thread_local! {
+    static ARENA: RefCell<Allocator> = RefCell::default();
+}
+
+pub fn read(path: &RepoPath, text: &str, detail: Detail) -> Result<Outline, Unreadable> {
+    stack::on_deep_stack(|| {
+        if !stack::has_room_for(text) {
+            return Err(Unreadable::TooDeep);
+        }
+        ARENA.with_borrow_mut(|arena| {
+            arena.reset();
+            Ok(outline_of(&parse(arena, path, text)?, detail))
+        })
+    })
+}
+
+fn parse<'a>(arena: &'a Allocator, path: &RepoPath, text: &'a str) -> Result<Program<'a>, Unreadable> {
+    let source_type = SourceType::from_path(&**path).map_err(|_| Unreadable::UnknownLanguage)?;
+    // Many projects write JSX in `.js` files.
+    let source_type = source_type.with_jsx(source_type.is_jsx() || source_type.is_javascript());
+    let options =
+        ParseOptions { allow_return_outside_function: true, preserve_parens: false, ..Default::default() };
+    let parsed = Parser::new(arena, text, source_type).with_options(options).parse();
+    if !parsed.panicked && parsed.diagnostics.is_empty() {
+        return Ok(parsed.program);
+    }
+    let first_label = parsed.diagnostics.iter().find_map(|error| error.labels.first());
+    Err(Unreadable::Syntax {
+        line: Lines::of(text).at(first_label.map_or(0, |label| label.offset() as usize)),
+    })
+}
+
+fn outline_of(program: &Program, detail: Detail) -> Outline {
+    let lines = Lines::of(program.source_text);
+    let mut outline = Outline::default();
+    links::read(program, &lines, &mut outline);
+    if detail >= Detail::Declarations {
+        let receivers = declarations::read(program, &mut outline);
+        if detail == Detail::Uses {
+            outline.uses = uses::read(program, &lines, &receivers);
+        }
+    }
+    outline
+}
+
+fn range(span: Span) -> Range<usize> {
+    span.start as usize..span.end as usize
+}

@@ -1,0 +1,63 @@
+//! Parsers recurse as deeply as their input nests, so they get a stack to match.
+
+use std::cell::Cell;
+use std::thread;
+
+/// Address space, not memory: only the pages that a deep file reaches are ever backed. The smaller
+/// size serves where address space is capped.
+const SIZES: [usize; 2] = [1 << 30, 32 << 20];
+
+thread_local! {
+    static SIZE: Cell<Option<usize>> = const { Cell::new(None) };
+}
+
+/// Runs `work` on a deep stack. Every parse does so by itself; wrapping many saves a thread each.
+pub fn on_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    if SIZE.get().is_some() {
+        return work();
+    }
+    let mut work = Some(work);
+    for size in SIZES {
+        let run = || {
+            SIZE.set(Some(size));
+            work.take().map(|work| work())
+        };
+        let outcome = thread::scope(|scope| {
+            Some(thread::Builder::new().stack_size(size).spawn_scoped(scope, run).ok()?.join())
+        });
+        match outcome {
+            Some(Ok(Some(result))) => return result,
+            Some(Err(panic)) => std::panic::resume_unwind(panic),
+            _ => {}
+        }
+    }
+    work.expect("no thread took the work")()
+}
+
+/// Whether a recursive-descent parser can read `text` on this thread.
+pub(super) fn has_room_for(text: &str) -> bool {
+    /// Brackets cost the most stack for each byte.
+    const BYTES_PER_BRACKET: usize = 16 << 10;
+    const BYTES_PER_BYTE: usize = 512;
+    let size = SIZE.get().unwrap_or(1 << 20);
+    if text.len() <= size / BYTES_PER_BRACKET {
+        return true;
+    }
+    text.len() <= size / BYTES_PER_BYTE && deepest_run(text) <= size / BYTES_PER_BRACKET / 4
+}
+
+/// The most brackets open at once, plus the signs in a row at that point. Strings and comments are
+/// counted too, which the margin absorbs.
+fn deepest_run(text: &str) -> usize {
+    let (mut open, mut signs, mut deepest) = (0_usize, 0, 0);
+    for byte in text.bytes() {
+        match byte {
+            b'(' | b'[' | b'{' => open += 1,
+            b')' | b']' | b'}' => open = open.saturating_sub(1),
+            b'!' | b'~' | b'+' | b'-' | b'<' => signs += 1,
+            _ => signs = 0,
+        }
+        deepest = deepest.max(open + signs);
+    }
+    deepest
+}
