@@ -7,8 +7,8 @@ use reqwest::Url;
 use serde::{Deserialize, Serialize};
 
 use crate::checkout::Checkout;
+use crate::protocol::short_digest;
 use crate::protocol::v1::{is_room_key, is_room_ref};
-use crate::protocol::{CloneId, short_digest};
 
 /// Where a key with no URL belongs.
 pub const HOSTED_URL: &str = "https://agentmash.dev";
@@ -87,14 +87,14 @@ impl fmt::Display for ServerUrl {
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Address {
     /// A repository's own room, in this user's background process.
-    Local { clone: CloneId, name: String },
+    Local { repository: String, name: String },
     /// `key` is a room key, or a room ref that an AgentMash sign-in opens.
     Remote { url: ServerUrl, key: Secret },
 }
 
 impl Address {
     pub fn local(checkout: &Checkout) -> Self {
-        Self::Local { clone: checkout.clone_id(), name: checkout.name() }
+        Self::Local { repository: repository_id(checkout), name: checkout.name() }
     }
 
     pub fn remote(url: ServerUrl, key: Secret) -> anyhow::Result<Self> {
@@ -123,10 +123,15 @@ impl Address {
     /// Tells rooms apart in a file name, and gives the key away to nobody.
     pub fn digest(&self) -> String {
         match self {
-            Self::Local { clone, .. } => short_digest(clone.as_bytes()),
+            Self::Local { repository, .. } => repository.clone(),
             Self::Remote { url, key } => short_digest(format!("{url}|{}", key.expose()).as_bytes()),
         }
     }
+}
+
+/// Names a repository among this user's. Unlike its clone id, it survives a change of host name.
+pub(super) fn repository_id(checkout: &Checkout) -> String {
+    short_digest(checkout.common_dir().as_os_str().as_encoded_bytes())
 }
 
 #[cfg(test)]
@@ -137,7 +142,9 @@ mod tests {
 
     #[test]
     fn spellings_of_one_server_are_equal() {
-        for text in ["https://Mash.example:443/team/", " https://mash.example/team ", "https://mash.example/team?x#y"] {
+        for text in
+            ["https://Mash.example:443/team/", " https://mash.example/team ", "https://mash.example/team?x#y"]
+        {
             assert_eq!(&*ServerUrl::parse(text).unwrap().0, "https://mash.example/team");
         }
     }
@@ -148,7 +155,9 @@ mod tests {
         let address = Address::remote(url, key.unwrap()).unwrap();
         assert_eq!(address, Address::Remote { url: ServerUrl("http://devbox:8787".into()), key: KEY.into() });
         assert!(!format!("{address:?} {} {}", address.host_label(), address.digest()).contains(KEY));
-        for bad in [format!("devbox/r/{KEY}"), format!("http://devbox/r/{KEY}/x"), format!("http://a:{KEY}@b")] {
+        for bad in
+            [format!("devbox/r/{KEY}"), format!("http://devbox/r/{KEY}/x"), format!("http://a:{KEY}@b")]
+        {
             assert!(!ServerUrl::parse(&bad).unwrap_err().to_string().contains(KEY));
         }
     }

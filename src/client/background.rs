@@ -78,7 +78,8 @@ pub(super) async fn start(dirs: &Dirs) -> Result<(), Failure> {
     while !is_listening(dirs) {
         if exited.try_recv().is_ok() && !is_listening(dirs) {
             let fault = dirs::load::<String>(&fault_file(dirs)).ok().flatten();
-            let unknown = || format!("the background process did not start: see {}", log_file(dirs).display());
+            let unknown =
+                || format!("the background process did not start: see {}", log_file(dirs).display());
             return Err(Failure::unreachable(fault.unwrap_or_else(unknown)));
         }
         tokio::time::sleep(POLL).await;

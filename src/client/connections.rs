@@ -20,7 +20,7 @@ pub struct Connection {
 }
 
 fn file_of(dirs: &Dirs, checkout: &Checkout) -> PathBuf {
-    dirs.state().join("connections").join(format!("{}.json", checkout.clone_id()))
+    dirs.state().join("connections").join(format!("{}.json", super::address::repository_id(checkout)))
 }
 
 pub fn connect(dirs: &Dirs, checkout: &Checkout, address: &Address) -> anyhow::Result<()> {

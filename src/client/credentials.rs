@@ -47,12 +47,17 @@ impl<'a> Tokens<'a> {
 
     fn file(&self, holder: Holder) -> PathBuf {
         let whose = if holder == Holder::Person { "person" } else { "agent" };
-        self.dirs.state().join("tokens").join(format!("{}.{whose}.json", short_digest(self.account.as_bytes())))
+        self.dirs
+            .state()
+            .join("tokens")
+            .join(format!("{}.{whose}.json", short_digest(self.account.as_bytes())))
     }
 
     pub async fn keep(&self, holder: Holder, token: &Secret) -> anyhow::Result<Kept> {
         let (file, secret) = (self.file(holder), token.clone());
-        if holder == Holder::Person && self.in_keyring(move |entry| entry.set_password(secret.expose())).await.is_some() {
+        if holder == Holder::Person
+            && self.in_keyring(move |entry| entry.set_password(secret.expose())).await.is_some()
+        {
             return dirs::save(&file, &Stored::Keyring).map(|()| Kept::Keyring);
         }
         dirs::save(&file, &Stored::File { token: token.clone() }).map(|()| Kept::File(file))
@@ -97,7 +102,9 @@ impl<'a> Tokens<'a> {
         job: impl FnOnce(keyring::Entry) -> keyring::Result<T> + Send + 'static,
     ) -> Option<T> {
         let (account, (tell, answer)) = (self.account.clone(), tokio::sync::oneshot::channel());
-        std::thread::spawn(move || drop(tell.send(keyring::Entry::new(KEYRING_SERVICE, &account).and_then(job))));
+        std::thread::spawn(move || {
+            drop(tell.send(keyring::Entry::new(KEYRING_SERVICE, &account).and_then(job)))
+        });
         tokio::time::timeout(KEYRING_DEADLINE, answer).await.ok()?.ok()?.ok()
     }
 
@@ -134,6 +141,7 @@ pub(super) fn sign_in(dirs: &Dirs, url: &ServerUrl) -> Option<Secret> {
 /// `AGENTMASH_TOKEN` belongs to the server that the same environment names.
 pub(super) fn token_in_env(url: &ServerUrl) -> Option<Secret> {
     let token = variable("TOKEN")?;
-    let theirs = variable("URL").map_or(Some(ServerUrl::hosted()), |url| Some(ServerUrl::parse(&url).ok()?.0));
+    let theirs =
+        variable("URL").map_or(Some(ServerUrl::hosted()), |url| Some(ServerUrl::parse(&url).ok()?.0));
     (theirs.as_ref() == Some(url)).then(|| token.as_str().into())
 }

@@ -37,7 +37,9 @@ impl Dirs {
             ("XDG_CACHE_HOME", &mut dirs.cache),
         ];
         for (variable, folder) in configured {
-            if let Some(base) = std::env::var_os(variable).map(PathBuf::from).filter(|base| base.is_absolute()) {
+            if let Some(base) =
+                std::env::var_os(variable).map(PathBuf::from).filter(|base| base.is_absolute())
+            {
                 *folder = base.join(APP);
             }
         }
@@ -72,8 +74,11 @@ impl Dirs {
 
     /// The environment under which another process finds these same folders.
     pub(super) fn as_env(&self) -> impl Iterator<Item = (&'static str, &Path)> {
-        let bases =
-            [("XDG_STATE_HOME", &self.state), ("XDG_CONFIG_HOME", &self.config), ("XDG_CACHE_HOME", &self.cache)];
+        let bases = [
+            ("XDG_STATE_HOME", &self.state),
+            ("XDG_CONFIG_HOME", &self.config),
+            ("XDG_CACHE_HOME", &self.cache),
+        ];
         let bases = bases.into_iter().filter_map(|(variable, folder)| Some((variable, folder.parent()?)));
         bases.chain([("HOME", self.home())])
     }
@@ -155,7 +160,8 @@ pub fn load<T: DeserializeOwned>(path: &Path) -> anyhow::Result<Option<T>> {
 
 /// Everything in `folder` that [`load`] can read, in the order of the file names.
 pub(super) fn load_all<T: DeserializeOwned>(folder: &Path) -> Vec<T> {
-    let mut files: Vec<PathBuf> = fs::read_dir(folder).into_iter().flatten().flatten().map(|file| file.path()).collect();
+    let mut files: Vec<PathBuf> =
+        fs::read_dir(folder).into_iter().flatten().flatten().map(|file| file.path()).collect();
     files.retain(|file| file.extension().is_some_and(|extension| extension == "json"));
     files.sort();
     files.iter().filter_map(|file| load(file).ok()?).collect()

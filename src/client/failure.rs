@@ -50,7 +50,11 @@ impl Failure {
     pub fn is_transient(&self) -> bool {
         matches!(
             self,
-            Self::Unreachable(_) | Self::TimedOut | Self::BadAnswer(_) | Self::Server(_) | Self::RateLimited { .. }
+            Self::Unreachable(_)
+                | Self::TimedOut
+                | Self::BadAnswer(_)
+                | Self::Server(_)
+                | Self::RateLimited { .. }
         )
     }
 
@@ -63,12 +67,16 @@ impl Failure {
             (410, _) | (_, Some("room_deleted")) => Self::Deleted,
             (401, _)
             | (404, Some("room_unknown" | "room_rotated"))
-            | (403, Some("token_unverified" | "sign_in_required" | "room_key_public")) => Self::Unauthorized(sentence),
+            | (403, Some("token_unverified" | "sign_in_required" | "room_key_public")) => {
+                Self::Unauthorized(sentence)
+            }
             (429, _) => Self::RateLimited { retry_after: retry_after.unwrap_or(Duration::from_secs(5)) },
             (408, _) => Self::TimedOut,
             (500.., _) => Self::Server(sentence),
             (404, Some("unknown" | "claim_unknown")) => Rejection::Unknown(sentence).into(),
-            (404 | 405, _) => Self::Unsupported("the room's server has no such route: it may be older".into()),
+            (404 | 405, _) => {
+                Self::Unsupported("the room's server has no such route: it may be older".into())
+            }
             (300..400, _) => Self::BadAnswer(format!("HTTP {status}; credentials never follow a redirect")),
             (402 | 403, _) if is_json => Rejection::Forbidden(sentence).into(),
             (409, _) => Rejection::Conflict(sentence).into(),

@@ -32,7 +32,10 @@ pub enum FeedEvent {
     Snapshot(Box<Snapshot>),
     /// Follows on from the last snapshot or update, with no gap.
     Update(Update),
-    Lost { cause: Failure, retry_in: Duration },
+    Lost {
+        cause: Failure,
+        retry_in: Duration,
+    },
     /// The loss is over, and the updates that were missed follow.
     Resumed,
 }
@@ -116,7 +119,8 @@ impl Client {
         outlet: &Outlet,
     ) -> Result<Infallible, Failure> {
         let resume = position.as_ref().map(|Position { epoch, seq }| format!("&epoch={epoch}&after={seq}"));
-        let path = format!("/api/v1/fleet/feed?attending={}{}", u8::from(attending), resume.unwrap_or_default());
+        let path =
+            format!("/api/v1/fleet/feed?attending={}{}", u8::from(attending), resume.unwrap_or_default());
         let mut socket = Socket::open(self, &path).await?;
         loop {
             let Some(frame) = Frame::parse(&socket.next().await?) else { continue };

@@ -89,9 +89,12 @@ fn named(
     match (url, key) {
         (None, None) => Ok(None),
         (Some(url), Some(key)) if !is_room_ref(key.expose()) => Address::remote(url, key).map(Some),
-        (url, key) => complete(connections::known(dirs), url, key, checkout.and_then(|checkout| {
-            Some(connections::of(dirs, checkout).ok()??.address)
-        }))
+        (url, key) => complete(
+            connections::known(dirs),
+            url,
+            key,
+            checkout.and_then(|checkout| Some(connections::of(dirs, checkout).ok()??.address)),
+        )
         .map(Some),
     }
 }
@@ -122,7 +125,7 @@ fn complete(
 
 /// The room that the repository's files name. URL and key come from one file, so that a committed
 /// file cannot send the key in a private one to its own server.
-pub(super) fn proposal(checkout: &Checkout) -> anyhow::Result<Option<Proposal>> {
+pub fn proposal(checkout: &Checkout) -> anyhow::Result<Option<Proposal>> {
     let files = repo_files::read(checkout);
     fn key_in(file: &RepoFile) -> Option<&str> {
         file.get("ROOM").or_else(|| file.get("ROOM_REF"))
@@ -144,6 +147,7 @@ pub(super) fn proposal(checkout: &Checkout) -> anyhow::Result<Option<Proposal>> 
             bail!("{} has a room's key and {} a server's URL: put both in one file", file.path, other.path)
         }
     };
-    let key = key_in(file).map(Secret::from).or(linked).with_context(|| format!("{} names no room", file.path))?;
+    let key =
+        key_in(file).map(Secret::from).or(linked).with_context(|| format!("{} names no room", file.path))?;
     Ok(Some(Proposal { address: Address::remote(url, key).context(file.path)?, file: file.path }))
 }

@@ -25,7 +25,8 @@ impl Client {
 
     /// The edits since `since` whose events have been pruned. An AgentMash room keeps none.
     pub async fn slim_edits(&self, since: Timestamp) -> Result<Vec<SlimEdit>, Failure> {
-        let mut filter = HistoryFilter { since: Some(since), limit: Some(LARGEST_PAGE), ..HistoryFilter::default() };
+        let mut filter =
+            HistoryFilter { since: Some(since), limit: Some(LARGEST_PAGE), ..HistoryFilter::default() };
         let mut edits = Vec::new();
         while self.kind().await? == RoomKind::Own {
             let page = self.page("slim-edits", &filter).await?;
@@ -38,7 +39,11 @@ impl Client {
         Ok(edits)
     }
 
-    async fn page<T: DeserializeOwned>(&self, records: &str, filter: &HistoryFilter) -> Result<Page<T>, Failure> {
+    async fn page<T: DeserializeOwned>(
+        &self,
+        records: &str,
+        filter: &HistoryFilter,
+    ) -> Result<Page<T>, Failure> {
         if self.kind().await? == RoomKind::AgentMash {
             return Err(agentmash::unsupported("an audit trail or threads"));
         }

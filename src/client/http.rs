@@ -12,6 +12,7 @@ use super::Failure;
 pub(super) const MAX_ANSWER_BYTES: usize = 64 << 20;
 
 fn builder() -> reqwest::ClientBuilder {
+    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds with a C compiler alone")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     reqwest::Client::builder()
         .user_agent(concat!("agentmash-tui/", env!("CARGO_PKG_VERSION")))
@@ -30,9 +31,11 @@ pub(super) fn over_socket(socket: &Path) -> Result<reqwest::Client, Failure> {
 pub(super) fn to(url: &str) -> Result<reqwest::Client, Failure> {
     let url = Url::parse(url).map_err(Failure::unreachable)?;
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    let is_loopback = host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|ip| ip.is_loopback());
+    let is_loopback =
+        host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|ip| ip.is_loopback());
     let has_tls_proxy = || {
-        let mut proxies = ["http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"].into_iter().flat_map(std::env::var);
+        let mut proxies =
+            ["http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"].into_iter().flat_map(std::env::var);
         proxies.any(|proxy| proxy.starts_with("https:"))
     };
     let builder = if is_loopback { builder().no_proxy() } else { builder() };
@@ -68,7 +71,11 @@ pub(super) async fn within<T>(
 
 /// Posts to something that is no room, such as a chat's webhook, and gives the status and the body.
 /// The error is the bare cause, without the URL, which may be a secret.
-pub async fn post_json(url: &str, body: &serde_json::Value, timeout: Duration) -> Result<(u16, Vec<u8>), String> {
+pub async fn post_json(
+    url: &str,
+    body: &serde_json::Value,
+    timeout: Duration,
+) -> Result<(u16, Vec<u8>), String> {
     let post = async {
         let response = to(url)?.post(url).json(body).send().await?;
         Ok((response.status().as_u16(), body_of(response).await?))

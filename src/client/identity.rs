@@ -2,7 +2,7 @@
 
 use super::{Dirs, dirs, switches};
 use crate::checkout::Checkout;
-use crate::protocol::{Developer, MachineId, random_hex, text};
+use crate::protocol::{Developer, MachineId, hex, text};
 
 /// `AGENTMASH_DEV`, else git's `user.email`, else the account's name. It starts no process.
 pub fn developer<'a>(checkout: impl Into<Option<&'a Checkout>>) -> Developer {
@@ -35,4 +35,11 @@ fn host_name() -> String {
     return std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
     #[cfg(not(target_os = "linux"))]
     String::new()
+}
+
+/// `bytes` bytes from the system's generator, in hex. They are fit for a key.
+pub fn random_hex(bytes: usize) -> String {
+    let mut random = vec![0; bytes];
+    getrandom::fill(&mut random).expect("the system has a random number generator");
+    hex(&random)
 }

@@ -30,7 +30,7 @@ pub use failure::Failure;
 pub use feed::{FeedEvent, Snapshot};
 pub use find::Found;
 pub use http::post_json;
-pub use identity::{developer, machine_id};
+pub use identity::{developer, machine_id, random_hex};
 pub use switches::{Switches, variable};
 
 use self::credentials::Holder;
@@ -72,7 +72,15 @@ impl Client {
 
     fn new(dirs: &Dirs, address: Address, holder: Holder) -> Self {
         let timeout = Switches::load(None).timeout.max(DEFAULT_TIMEOUT);
-        Self { dirs: dirs.clone(), address, holder, timeout, token: None, checkout: None, shared: Arc::default() }
+        Self {
+            dirs: dirs.clone(),
+            address,
+            holder,
+            timeout,
+            token: None,
+            checkout: None,
+            shared: Arc::default(),
+        }
     }
 
     /// The deadline of each request that is not given its own.
@@ -126,7 +134,9 @@ impl Client {
     }
 
     async fn get_bytes(&self, path: &str, query: &impl Serialize) -> Result<Vec<u8>, Failure> {
-        let get = async { http::body_of(self.send(Method::GET, path, |builder| builder.query(query)).await?).await };
+        let get = async {
+            http::body_of(self.send(Method::GET, path, |builder| builder.query(query)).await?).await
+        };
         http::within(self.timeout, get).await
     }
 
@@ -136,7 +146,8 @@ impl Client {
     }
 
     pub async fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T, Failure> {
-        let post = async { http::body_of(self.send(Method::POST, path, |builder| builder.json(body)).await?).await };
+        let post =
+            async { http::body_of(self.send(Method::POST, path, |builder| builder.json(body)).await?).await };
         v1::read(&http::within(self.timeout, post).await?).map_err(Failure::unreadable)
     }
 }

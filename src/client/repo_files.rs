@@ -72,8 +72,9 @@ fn unquote(value: &str) -> &str {
 }
 
 fn parse_config(text: &str) -> Result<BTreeMap<String, String>, String> {
-    let parsed = jsonc_parser::parse_to_serde_value::<Value>(text, &jsonc_parser::ParseOptions::default());
-    let config = parsed.map_err(|error| format!("it is not JSON, from line {}", error.line_display()))?;
+    let parsed = jsonc_parser::cst::CstRootNode::parse(text, &jsonc_parser::ParseOptions::default());
+    let root = parsed.map_err(|error| format!("it is not JSON, from line {}", error.line_display()))?;
+    let config = root.to_serde_value().unwrap_or_default();
     if !config.is_object() && !config.is_null() {
         return Err("it is not a JSON object".into());
     }
@@ -91,7 +92,8 @@ mod tests {
 
     #[test]
     fn a_dotenv_reads_the_same_however_it_is_typed() {
-        let utf16: Vec<u8> = "\u{feff}AGENTMASH_URL=http://a#b\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let utf16: Vec<u8> =
+            "\u{feff}AGENTMASH_URL=http://a#b\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
         let spellings: [&[u8]; 7] = [
             b"AGENTMASH_URL=http://a#b",
             b"\xef\xbb\xbfAGENTMASH_URL=http://a#b\r\nOTHER=1\r\n",
@@ -108,7 +110,8 @@ mod tests {
 
     #[test]
     fn a_config_may_have_comments_and_a_broken_one_names_its_line() {
-        let values = parse_config("{\r\n// ours\r\n\"url\": \"http://a\", \"share_hints\": false,\r\n}").unwrap();
+        let values =
+            parse_config("{\r\n// ours\r\n\"url\": \"http://a\", \"share_hints\": false,\r\n}").unwrap();
         assert_eq!((&*values["URL"], &*values["HINTS"]), ("http://a", "false"));
         assert_eq!(parse_config("{\n\n\"url\": }").unwrap_err(), "it is not JSON, from line 3");
     }

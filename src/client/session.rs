@@ -83,8 +83,12 @@ impl Session {
 
     async fn describe_by_activity(&self) -> Result<RoomInfo, Failure> {
         match self.get("/activity?minutes=1").await {
-            Ok(v1::Activity { label, room_ref, .. }) => Ok(RoomInfo { label, room_ref, ..RoomInfo::default() }),
-            Err(Failure::Unsupported(_)) => Err(Failure::BadAnswer("there is no room server at that URL".into())),
+            Ok(v1::Activity { label, room_ref, .. }) => {
+                Ok(RoomInfo { label, room_ref, ..RoomInfo::default() })
+            }
+            Err(Failure::Unsupported(_)) => {
+                Err(Failure::BadAnswer("there is no room server at that URL".into()))
+            }
             Err(failure) => Err(failure),
         }
     }
@@ -108,7 +112,7 @@ impl Client {
 
     async fn open_session(&self) -> Result<Session, Failure> {
         let (url, key) = match &self.address {
-            Address::Local { clone, name } => return self.open_local(clone, name),
+            Address::Local { repository, name } => return self.open_local(repository, name),
             Address::Remote { url, key } => (url, key),
         };
         let (info, headers) = (RoomInfo::default(), HeaderMap::new());
@@ -133,7 +137,7 @@ impl Client {
         Ok(session)
     }
 
-    fn open_local(&self, clone: &str, name: &str) -> Result<Session, Failure> {
+    fn open_local(&self, repository: &str, name: &str) -> Result<Session, Failure> {
         let socket = self.dirs.private_socket().map_err(Failure::unreachable)?;
         let mut session = Session {
             info: RoomInfo { label: Some(name.into()), ..RoomInfo::default() },
@@ -141,7 +145,7 @@ impl Client {
             base: "http://local".into(),
             headers: HeaderMap::new(),
         };
-        session.set_header(header::ROOM, clone);
+        session.set_header(header::ROOM, repository);
         session.set_header(header::LABEL, &utf8_percent_encode(name, NON_ALPHANUMERIC).to_string());
         session.set_header(header::VERSION, env!("CARGO_PKG_VERSION"));
         Ok(session)

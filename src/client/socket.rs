@@ -31,12 +31,17 @@ impl Socket {
             request.header(SEC_WEBSOCKET_VERSION, "13").header(SEC_WEBSOCKET_KEY, &key)
         };
         let response = http::within(client.timeout, client.send(Method::GET, path, handshake)).await?;
-        if response.headers().get(SEC_WEBSOCKET_ACCEPT).is_none_or(|got| *got != derive_accept_key(key.as_bytes())) {
+        if response
+            .headers()
+            .get(SEC_WEBSOCKET_ACCEPT)
+            .is_none_or(|got| *got != derive_accept_key(key.as_bytes()))
+        {
             return Err(Failure::BadAnswer("it is no WebSocket; a proxy must pass `Upgrade` on".into()));
         }
         let limit = Some(http::MAX_ANSWER_BYTES);
         let config = WebSocketConfig::default().max_message_size(limit).max_frame_size(limit);
-        let stream = WebSocketStream::from_raw_socket(response.upgrade().await?, Role::Client, Some(config)).await;
+        let stream =
+            WebSocketStream::from_raw_socket(response.upgrade().await?, Role::Client, Some(config)).await;
         Ok(Self { stream, heard: Instant::now(), pinged: false })
     }
 

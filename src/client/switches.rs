@@ -52,9 +52,11 @@ impl Switches {
 
     fn from(value: impl Fn(&str) -> Option<String>) -> Self {
         // A word that is neither yes nor no takes the reading that shares least.
-        let switch = |name, default, unclear| value(name).map_or(default, |word| yes_or_no(&word).unwrap_or(unclear));
+        let switch =
+            |name, default, unclear| value(name).map_or(default, |word| yes_or_no(&word).unwrap_or(unclear));
         let number = |name| value(name)?.parse::<u32>().ok().map(u64::from);
-        let millis = |name, default| Duration::from_millis(number(name).filter(|ms| *ms > 0).unwrap_or(default));
+        let millis =
+            |name, default| Duration::from_millis(number(name).filter(|ms| *ms > 0).unwrap_or(default));
         Self {
             disabled: switch("DISABLE", false, true),
             strict: switch("STRICT", false, false),
@@ -90,7 +92,9 @@ mod tests {
     #[test]
     fn an_unclear_word_shares_least() {
         let switches = Switches::from(|_| Some("perhaps".into()));
-        assert!(switches.disabled && !switches.hints && !switches.diffs && !switches.worktree && !switches.strict);
+        assert!(
+            switches.disabled && !switches.hints && !switches.diffs && !switches.worktree && !switches.strict
+        );
         assert_eq!(switches.timeout, Duration::from_millis(1_500));
     }
 

@@ -8,8 +8,8 @@ use serde_json::Value;
 use super::unsupported;
 use crate::client::{Client, Failure};
 use crate::protocol::request::{
-    BranchSettled, ClaimWork, Claimed, Rejection, ReleaseClaims, Released, Report, Reported, Request, ResolvePath,
-    Resolved, SettleBranch,
+    BranchSettled, ClaimWork, Claimed, Rejection, ReleaseClaims, Released, Report, Reported, Request,
+    ResolvePath, Resolved, SettleBranch,
 };
 use crate::protocol::{Claim, ClaimId, Developer, RepoPath, Resolution, Seq, Settlement, Timestamp, v1};
 
@@ -33,7 +33,8 @@ pub async fn ask<R: Request>(client: &Client, request: &R) -> Result<R::Answer, 
     } else {
         Box::new(())
     };
-    let answer = answer.downcast().map_err(|_| unsupported("this: it needs a local room, or `agentmash-tui serve`"));
+    let answer =
+        answer.downcast().map_err(|_| unsupported("this: it needs a local room, or `agentmash-tui serve`"));
     answer.map(|answer| *answer)
 }
 
@@ -78,7 +79,8 @@ impl Client {
             #[serde(default)]
             duplicate: bool,
         }
-        let Answer { id, duplicate } = self.post("/events", &v1::NewEvent::of(report, Timestamp::now())).await?;
+        let Answer { id, duplicate } =
+            self.post("/events", &v1::NewEvent::of(report, Timestamp::now())).await?;
         Ok(Reported { id, duplicate })
     }
 
@@ -91,9 +93,6 @@ impl Client {
         }
         #[derive(Deserialize)]
         struct Answer {
-            #[expect(dead_code, reason = "it must be there for this to be a room's answer")]
-            ok: bool,
-            #[serde(default)]
             resolution: Value,
             #[serde(default)]
             settled: Pairs,
@@ -109,7 +108,7 @@ impl Client {
             url: url.clone(),
             note: note.clone(),
         };
-        let Answer { resolution, settled: Pairs { with, between }, still_open, .. } =
+        let Answer { resolution, settled: Pairs { with, between }, still_open } =
             self.post("/resolutions", &body).await?;
         let id = resolution["id"].as_str().unwrap_or_default().into();
         let at = resolution["at"].as_str().and_then(Timestamp::parse_iso).unwrap_or_else(Timestamp::now);
@@ -147,7 +146,8 @@ impl Client {
     /// Protocol 1 says only how many it released, so the claims are listed first.
     pub(super) async fn release_claims(&self, request: ReleaseClaims) -> Result<Released, Failure> {
         let ReleaseClaims { actor, claim: wanted, paths, all } = request;
-        let query = v1::ClaimsQuery { developer: Some(actor.developer.clone()), ..v1::ClaimsQuery::default() };
+        let query =
+            v1::ClaimsQuery { developer: Some(actor.developer.clone()), ..v1::ClaimsQuery::default() };
         let live: Vec<Claim> = self.v1_claims(&query).await?.into_iter().map(Into::into).collect();
         let is_meant = |claim: &&Claim| match (&wanted, paths.as_slice()) {
             (Some(id), _) => claim.id == *id,
@@ -178,7 +178,12 @@ impl Client {
             session_id: PERSONS_SESSION.into(),
             state: request.fate,
             branch: request.branch,
-            commits: request.commits.iter().take(20).map(|hash| hash.get(..40).unwrap_or(hash).into()).collect(),
+            commits: request
+                .commits
+                .iter()
+                .take(20)
+                .map(|hash| hash.get(..40).unwrap_or(hash).into())
+                .collect(),
             files: spelled(&request.files),
             dirty: spelled(&request.dirty),
             into: request.into,

@@ -360,7 +360,16 @@ impl From<&protocol::Resolution> for Resolution {
         let Settlement { outcome, url, note, by, at } = resolution.settlement.clone();
         let developers: std::collections::BTreeSet<_> = resolution.pairs.iter().flatten().cloned().collect();
         let (id, file_path) = (resolution.id.clone(), resolution.path.clone());
-        Self { id, file_path, developers: Vec::from_iter(developers), resolved_by: by, outcome, url, note, at }
+        Self {
+            id,
+            file_path,
+            developers: Vec::from_iter(developers),
+            resolved_by: by,
+            outcome,
+            url,
+            note,
+            at,
+        }
     }
 }
 

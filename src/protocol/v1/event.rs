@@ -75,7 +75,8 @@ impl NewEvent {
     pub fn into_report(self, path: Option<RepoPath>, history: bool) -> Report {
         let product = product_of(self.tool.as_deref());
         let commit = self.session_id.strip_prefix("commit-").filter(|_| product == Product::Git);
-        let commit = commit.filter(|hash| hash.len() >= 7 && hash.bytes().all(|byte| byte.is_ascii_hexdigit()));
+        let commit =
+            commit.filter(|hash| hash.len() >= 7 && hash.bytes().all(|byte| byte.is_ascii_hexdigit()));
         let lines = self.change_summary.as_deref().and_then(lines_in).unwrap_or_default();
         Report {
             commit: commit.map(Into::into),
@@ -141,7 +142,9 @@ fn product_of(tool: Option<&str>) -> Product {
 pub fn summary_of(lines: protocol::LineCount, names: &[SymbolName]) -> String {
     match names {
         [] => lines.to_string(),
-        names => format!("{lines}, touching {}", names.iter().map(|name| &**name).collect::<Vec<_>>().join(", ")),
+        names => {
+            format!("{lines}, touching {}", names.iter().map(|name| &**name).collect::<Vec<_>>().join(", "))
+        }
     }
 }
 
@@ -309,7 +312,8 @@ mod tests {
     fn stored_symbols_are_read_in_each_spelling() {
         let touching = r#"null,"change_summary":"+1/-0 lines, touching User, save [overrode bob: fine]""#;
         for spelling in [r#"["User",7,"save"]"#, r#""[\"User\",\"save\"]""#, r#""User, save""#, touching] {
-            let json = format!(r#"{{"id":1,"ts":2,"developer":"a","event_type":"edit","symbols":{spelling}}}"#);
+            let json =
+                format!(r#"{{"id":1,"ts":2,"developer":"a","event_type":"edit","symbols":{spelling}}}"#);
             let event: Event = lenient::read(json.as_bytes()).unwrap();
             assert_eq!(event.into_report(None).names, ["User".into(), "save".into()], "{spelling}");
         }

@@ -30,5 +30,6 @@ pub fn is_room_ref(text: &str) -> bool {
 
 /// One to 64 of `A-Za-z0-9_-`.
 pub fn is_plain_id(text: &str) -> bool {
-    (1..=64).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
+    (1..=64).contains(&text.len())
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
 }
