@@ -98,7 +98,7 @@ pub fn outline(path: &RepoPath, text: &str, detail: Detail) -> Result<Outline, U
     }
     match language {
         Language::TypeScript | Language::JavaScript => script::read(path, text, detail),
-        Language::Python => python::read(text),
+        Language::Python => python::read(path, text),
         Language::Go => go::read(text),
         Language::Rust => rust::read(text),
     }

@@ -1,8 +1,206 @@
-//! Python.
+//! Python: a module's imports, variables and exports.
 
-use super::{Outline, Unreadable, syntax};
+mod annotations;
+mod bodies;
+mod definitions;
+mod expressions;
 
-pub fn read(text: &str) -> Result<Outline, Unreadable> {
-    syntax::parse(tree_sitter_python::LANGUAGE, text)?;
-    Err(Unreadable::UnknownLanguage)
+use std::collections::HashSet;
+
+use tree_sitter::Node;
+
+use super::syntax::{self, Syntax};
+use super::{
+    Declaration, Export, Glob, Import, Kind, Outline, Reference, Scopes, Step, Unreadable, Visibility,
+};
+use crate::protocol::RepoPath;
+
+pub fn read(path: &RepoPath, text: &str) -> Result<Outline, Unreadable> {
+    let tree = syntax::parse(tree_sitter_python::LANGUAGE, text)?;
+    let mut reader = Reader {
+        source: text,
+        is_package: path.file_name().starts_with("__init__."),
+        outline: Outline::default(),
+        scopes: Scopes::default(),
+        place: Place::Module,
+        class: None,
+        variables: HashSet::new(),
+        offered: HashSet::new(),
+    };
+    reader.visit(tree.root_node());
+    Ok(reader.finish())
+}
+
+/// What a method of a list, a dictionary or a queue gives, as steps from the collection.
+pub fn wrapper_method(name: &str) -> Option<&'static [Step]> {
+    match name {
+        "values" | "copy" => Some(&[]),
+        "get" | "pop" | "popleft" | "setdefault" | "get_nowait" | "result" => Some(&[Step::Unwrapped]),
+        _ => None,
+    }
+}
+
+struct Reader<'a> {
+    source: &'a str,
+    is_package: bool,
+    outline: Outline,
+    scopes: Scopes,
+    place: Place,
+    /// The innermost class around the code being read.
+    class: Option<Class>,
+    /// The variables and fields declared so far.
+    variables: HashSet<String>,
+    /// Names that the module offers on purpose, as by `__all__`.
+    offered: HashSet<&'a str>,
+}
+
+/// Where a statement stands, which decides what becomes of the names that it binds.
+enum Place {
+    Module,
+    /// With the names that the body has bound. Its methods do not see them.
+    ClassBody(HashSet<String>),
+    /// With what it returns.
+    Function(Vec<Reference>),
+}
+
+#[derive(Clone)]
+struct Class {
+    /// `None` inside a function, where no other file can reach it.
+    name: Option<String>,
+    first_base: Option<Reference>,
+}
+
+impl Class {
+    fn reference(&self) -> Reference {
+        self.name.as_deref().map_or_else(Reference::foreign, Reference::declared)
+    }
+}
+
+impl<'a> Reader<'a> {
+    fn text(&self, node: Node) -> &'a str {
+        node.text(self.source)
+    }
+
+    /// The name under which `name` is declared here, or `None` if it is a local.
+    fn declared_name(&self, name: &str) -> Option<String> {
+        match self.place {
+            Place::Module => Some(name.into()),
+            Place::ClassBody(_) => Some(format!("{}.{name}", self.class.as_ref()?.name.as_ref()?)),
+            Place::Function(_) => None,
+        }
+    }
+
+    fn note_binding(&mut self, name: &str, value: Reference) {
+        match &mut self.place {
+            Place::Module => {}
+            Place::ClassBody(names) => _ = names.insert(name.into()),
+            Place::Function(_) => self.scopes.bind(name, value),
+        }
+    }
+
+    /// `statement` is `None` for a name that is only passing through, such as a loop's.
+    fn bind(&mut self, name: &str, value: Reference, statement: Option<Node>) {
+        if let Some(declared) = self.declared_name(name) {
+            self.declare_variable(declared, value.clone(), statement);
+        }
+        self.note_binding(name, value);
+    }
+
+    /// Only its first assignment declares it; a later one may still tell what it holds.
+    fn declare_variable(&mut self, name: String, value: Reference, statement: Option<Node>) {
+        if self.variables.insert(name.clone()) {
+            let visibility = statement.map_or(Visibility::Private, |_| visibility_of(&name));
+            let span = statement.map_or(0..0, |statement| statement.byte_range());
+            self.outline
+                .declarations
+                .push(Declaration { value, ..Declaration::new(name, Kind::Value, visibility, span) });
+        } else if value != Reference::unknown() {
+            let mut earlier = self.outline.declarations.iter_mut().rev();
+            if let Some(variable) = earlier.find(|found| found.name == name && found.kind == Kind::Value)
+                && variable.value == Reference::unknown()
+            {
+                variable.value = value;
+            }
+        }
+    }
+
+    fn import(&mut self, statement: Node) {
+        let from = statement.field("module_name").map(|module| self.text(module));
+        if let (Some(from), Some(_)) = (from, statement.child_of_kind("wildcard_import")) {
+            self.outline.globs.push(Glob { module: Reference::module(from), binds: true, reexports: true });
+        }
+        for entry in statement.fields("name") {
+            let name = self.text(entry.field("name").unwrap_or(entry));
+            let alias = entry.field("alias").map(|alias| self.text(alias));
+            let package = name.split('.').next().unwrap_or(name);
+            let (local, target) = match (from, alias) {
+                (Some(from), _) => (alias.unwrap_or(name), Reference::module(from).member(name)),
+                (None, Some(alias)) => (alias, Reference::module(name)),
+                (None, None) => (package, Reference::module(package)),
+            };
+            let is_global = matches!(self.place, Place::Module);
+            if is_global && (alias == Some(name) || self.is_package && from.is_some_and(is_own_module)) {
+                self.offered.extend(Some(local).filter(|local| !local.starts_with('_')));
+            }
+            if !is_global {
+                self.bind(local, target.clone(), None);
+            }
+            self.outline.imports.push(Import {
+                local: is_global.then(|| local.into()),
+                target,
+                line: entry.line(),
+            });
+        }
+    }
+
+    /// Notes the strings that are assigned or added to `__all__`.
+    fn offer(&mut self, names: Node) {
+        match names.kind() {
+            "string_content" => _ = self.offered.insert(self.text(names)),
+            _ => names.parts().into_iter().for_each(|part| self.offer(part)),
+        }
+    }
+
+    fn finish(self) -> Outline {
+        let Self { mut outline, offered, .. } = self;
+        for declaration in &mut outline.declarations {
+            if offered.contains(&*declaration.name) {
+                declaration.visibility = Visibility::Public;
+            }
+        }
+        outline.is_open |= outline.declarations.iter().any(|declaration| declaration.name == "__getattr__");
+        outline.export_public_declarations();
+        for import in &outline.imports {
+            if let Some(name) = import.local.clone().filter(|local| offered.contains(&**local)) {
+                outline.exports.push(Export { name, target: import.target.clone() });
+            }
+        }
+        let mut seen = HashSet::new();
+        outline.exports.retain(|export| seen.insert(export.name.clone()));
+        outline
+    }
+}
+
+/// What a package's `__init__.py` takes from these, it takes for its own use.
+fn is_own_module(from: &str) -> bool {
+    const HELPERS: &[&str] = &[
+        "typing",
+        "typing_extensions",
+        "collections",
+        "dataclasses",
+        "functools",
+        "importlib",
+        "os",
+        "pathlib",
+    ];
+    !HELPERS.contains(&from.split('.').next().unwrap_or(from))
+}
+
+fn visibility_of(declared: &str) -> Visibility {
+    let (owners, name) = declared.rsplit_once('.').unwrap_or(("", declared));
+    if name.starts_with("__") && name.ends_with("__") && !owners.is_empty() && name != "__init__" {
+        return Visibility::Inherited;
+    }
+    let is_private = |name: &str| name.starts_with('_') && name != "__init__";
+    Visibility::public_if(!is_private(name) && !owners.split('.').any(is_private))
 }

@@ -1,0 +1,144 @@
+//! Python's expressions: the names they use, and what they evaluate to.
+
+use tree_sitter::Node;
+
+use super::{Place, Reader};
+use crate::code::syntax::Syntax;
+use crate::code::{Arguments, Reference, Root, Use};
+
+impl Reader<'_> {
+    /// Records the uses in `node`, and gives what it evaluates to.
+    pub(super) fn visit(&mut self, node: Node) -> Reference {
+        self.evaluate(node).unwrap_or_else(Reference::unknown)
+    }
+
+    pub(super) fn visit_field(&mut self, node: Node, name: &str) -> Option<Reference> {
+        Some(self.visit(node.field(name)?))
+    }
+
+    pub(super) fn visit_parts(&mut self, node: Node) -> Vec<Reference> {
+        node.parts().into_iter().map(|part| self.visit(part)).collect()
+    }
+
+    fn evaluate(&mut self, node: Node) -> Option<Reference> {
+        match node.kind() {
+            "identifier" | "attribute" | "member_type" | "dotted_name" => self.callee(node, None),
+            "call" => self.call(node),
+            "assignment" | "named_expression" => self.assignment(node),
+            "await" | "subscript" => Some(self.visit_parts(node).into_iter().next()?.unwrapped()),
+            "parenthesized_expression" | "type" => self.visit_parts(node).pop(),
+            // `given or Default()`, and `found if found else None`.
+            "boolean_operator" => {
+                self.visit_parts(node).into_iter().rfind(|value| value.root != Root::Unknown)
+            }
+            "conditional_expression" => {
+                self.visit_parts(node).into_iter().step_by(2).find(|value| value.root != Root::Unknown)
+            }
+            "list" | "set" => {
+                Some(self.visit_parts(node).into_iter().next().unwrap_or_else(Reference::unknown).wrapped())
+            }
+            "list_comprehension"
+            | "set_comprehension"
+            | "dictionary_comprehension"
+            | "generator_expression" => {
+                let (item, _) = self.in_scope(|reader| {
+                    node.parts().into_iter().skip(1).for_each(|clause| _ = reader.visit(clause));
+                    reader.visit_field(node, "body")
+                });
+                item.map(Reference::wrapped)
+            }
+            "lambda" => {
+                let parameters = node.field("parameters").map(|list| self.parameter_values(list));
+                self.body(node.field("body")?, parameters.unwrap_or_default());
+                None
+            }
+            "string" | "concatenated_string" | "dictionary" | "integer" | "float" => {
+                self.visit_parts(node);
+                Some(Reference::foreign())
+            }
+            _ => self.statement(node).and(None),
+        }
+    }
+
+    fn call(&mut self, node: Node) -> Option<Reference> {
+        let (function, list) = (node.field("function")?, node.field("arguments")?);
+        let given = if list.kind() == "argument_list" { list.parts() } else { vec![list] };
+        let callee = self.callee(function, self.arguments(&given));
+        let mut values: Vec<Reference> = given.iter().map(|argument| self.visit(*argument)).collect();
+        match self.text(function) {
+            "super" => {
+                let base = self.class.as_ref()?.first_base.clone();
+                Some(base.map_or_else(Reference::foreign, Reference::instance))
+            }
+            "cast" | "typing.cast" | "t.cast" => Some(self.written_type(*given.first()?)),
+            "list" | "sorted" | "reversed" | "tuple" | "iter" | "enumerate" if !values.is_empty() => {
+                Some(values.swap_remove(0))
+            }
+            "next" => Some(values.into_iter().next()?.unwrapped()),
+            "getattr" => None,
+            "globals" => {
+                self.outline.is_open |= matches!(self.place, Place::Module);
+                None
+            }
+            "__all__.extend" | "__all__.append" => {
+                self.offer(list);
+                None
+            }
+            name if name.ends_with(".items") && given.is_empty() => {
+                let mut dictionary = callee?;
+                dictionary.steps.pop();
+                Some(dictionary.unwrapped().wrapped())
+            }
+            _ => callee.map(Reference::called),
+        }
+    }
+
+    fn arguments(&self, given: &[Node]) -> Option<Arguments> {
+        let mut arguments = Arguments::default();
+        for argument in given {
+            match argument.kind() {
+                "list_splat" | "dictionary_splat" => return None,
+                "keyword_argument" => arguments.keywords.push(self.text(argument.field("name")?).into()),
+                // The grammar takes `*a.b()` for a call of `*a`'s member.
+                _ if self.text(*argument).starts_with('*') => return None,
+                _ => arguments.positional += 1,
+            }
+        }
+        Some(arguments)
+    }
+
+    pub(super) fn callee(&mut self, node: Node, arguments: Option<Arguments>) -> Option<Reference> {
+        match (node.kind(), &node.parts()[..]) {
+            ("identifier", _) => Some(self.name(node, arguments)),
+            ("attribute" | "member_type" | "dotted_name", [first, between @ .., last]) => {
+                let object = between
+                    .iter()
+                    .fold(self.visit(*first), |object, name| object.member(name.text(self.source)));
+                Some(self.record(object.member(self.text(*last)), *last, arguments))
+            }
+            ("dotted_name", [name]) => Some(self.name(*name, None)),
+            ("attribute" | "member_type" | "dotted_name", _) => None,
+            _ => self.evaluate(node),
+        }
+    }
+
+    /// A local is a use only where it is called, as `cls` or a name imported in the function is.
+    fn name(&mut self, node: Node, arguments: Option<Arguments>) -> Reference {
+        let name = self.text(node);
+        let target = self.lookup(name);
+        let is_use = self.scopes.local(name).is_none() || arguments.is_some() && target.last_name().is_some();
+        if is_use { self.record(target, node, arguments) } else { target }
+    }
+
+    pub(super) fn lookup(&self, name: &str) -> Reference {
+        match (&self.place, &self.class) {
+            (Place::ClassBody(names), Some(class)) if names.contains(name) => class.reference().member(name),
+            _ => self.scopes.lookup(name),
+        }
+    }
+
+    fn record(&mut self, target: Reference, name: Node, arguments: Option<Arguments>) -> Reference {
+        self.outline.uses.push(Use { target: target.clone(), line: name.line(), arguments });
+        target
+    }
+}

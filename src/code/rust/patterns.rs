@@ -1,0 +1,82 @@
+//! The names that Rust's patterns bind, and what each holds.
+
+use tree_sitter::Node;
+
+use super::Reader;
+use super::items::field_name;
+use crate::code::Reference;
+use crate::code::syntax::Syntax;
+
+impl Reader<'_> {
+    /// `untyped` is what a closure's only parameter holds if it does not say.
+    pub(super) fn bind_parameters(&mut self, list: Node, untyped: &Reference) {
+        let parameters = list.parts();
+        for parameter in &parameters {
+            match (parameter.kind(), parameter.field("pattern").zip(parameter.field("type"))) {
+                ("attribute_item" | "self_parameter", _) => {}
+                ("parameter", Some((pattern, written))) => {
+                    let value = self.value_of_type(written);
+                    self.bind_pattern(pattern, value);
+                }
+                _ if parameters.len() == 1 => _ = self.bind_pattern(*parameter, untyped.clone()),
+                _ => _ = self.bind_pattern(*parameter, Reference::unknown()),
+            }
+        }
+    }
+
+    pub(super) fn bind_pattern(&mut self, pattern: Node, value: Reference) -> Option<()> {
+        match pattern.kind() {
+            "identifier" if !self.text(pattern).starts_with(char::is_uppercase) => {
+                self.locals.bind(self.text(pattern), value);
+            }
+            "identifier" | "scoped_identifier" => _ = self.path(pattern, None),
+            "tuple_struct_pattern" => self.bind_in_order(pattern, value)?,
+            "struct_pattern" => {
+                let whole = self.named_type(pattern.field("type")?)?.instance();
+                for field in pattern.parts().into_iter().filter(|part| part.kind() == "field_pattern") {
+                    let name = self.text(field.field("name")?);
+                    let value = whole.clone().member(field_name(name));
+                    match field.field("pattern") {
+                        Some(inner) => _ = self.bind_pattern(inner, value),
+                        None => self.locals.bind(name, value),
+                    }
+                }
+            }
+            "match_pattern" => {
+                self.bind_pattern(*pattern.parts().first()?, value);
+                self.visit_field(pattern, "condition");
+            }
+            "macro_invocation" => {}
+            kind => {
+                let value = match kind {
+                    "tuple_pattern" => Reference::unknown(),
+                    "slice_pattern" if !self.text(pattern).contains('@') => value.unwrapped(),
+                    _ => value,
+                };
+                pattern.parts().into_iter().for_each(|part| _ = self.bind_pattern(part, value.clone()));
+            }
+        }
+        Some(())
+    }
+
+    fn bind_in_order(&mut self, pattern: Node, value: Reference) -> Option<()> {
+        let parts = pattern.parts();
+        let (written, fields) = parts.split_first()?;
+        let whole = self.named_type(*written)?.instance();
+        for field in fields {
+            // `_` is no named node, so the commas tell the position. After `..`, nothing does.
+            let before: Vec<Node> = std::iter::successors(field.prev_sibling(), Node::prev_sibling).collect();
+            let position = before.iter().filter(|token| token.kind() == ",").count();
+            let held = match self.text(*written) {
+                "Some" | "Ok" => value.clone().unwrapped(),
+                "Err" => Reference::unknown(),
+                _ if before.iter().any(|token| token.kind() == "remaining_field_pattern") => {
+                    Reference::unknown()
+                }
+                _ => whole.clone().member(field_name(&position.to_string())),
+            };
+            self.bind_pattern(*field, held);
+        }
+        Some(())
+    }
+}
