@@ -120,9 +120,11 @@ class Examiner:
 
     def subclasses(self, name: str) -> set[str]:
         """A class with no constructor of its own is built with its parent's."""
-        heading = re.compile(rf"class (\w+)[^\n]*\b{name}\b")
-        children = {child for text in self.sources.values() for child in heading.findall(text.decode())} - {name}
-        return children.union(*map(self.subclasses, children))
+        family = [name]
+        for parent in family:
+            heading = re.compile(rf"^(?:export |default |abstract )*class (\w+)[^\n]*\b{parent}\b", re.M)
+            family += {child for text in self.sources.values() for child in heading.findall(text.decode())} - {*family}
+        return set(family)
 
 
 def identity(error: Diagnostic) -> tuple[str, int, str]:
