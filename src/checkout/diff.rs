@@ -21,15 +21,39 @@ impl Checkout {
     /// Whether git would merge the file as it now is in both worktrees. `None` when it cannot tell.
     pub fn merges_cleanly(&self, other: &Self, path: &RepoPath) -> Option<bool> {
         let base = self.merge_base(&self.head()?, &other.head()?)?;
-        let base = as_text(self.blob(&base, path))?;
+        let versions =
+            [self.current_text(path)?, as_text(self.blob(&base, path))?, other.current_text(path)?];
+        Some(self.merge(versions)?.is_some())
+    }
+
+    /// Whether `target` has all that the history of `commit` did to `paths`, however it got there:
+    /// by a merge, a squash, a rebase or a cherry-pick.
+    pub fn has_absorbed(&self, target: &CommitId, commit: &CommitId, paths: &[RepoPath]) -> bool {
+        let Some(base) = self.merge_base(target, commit) else { return false };
+        let [Ok(ours), Ok(bases), Ok(theirs)] = [target, &base, commit].map(|at| self.blobs(at, paths))
+        else {
+            return false;
+        };
+        let merge_adds_nothing = |versions: [Option<Vec<u8>>; 3]| {
+            let [Some(ours), Some(base), Some(theirs)] = versions.map(as_text) else { return false };
+            self.merge([ours.clone(), base, theirs]) == Some(Some(ours))
+        };
+        ours.into_iter().zip(bases).zip(theirs).all(|((ours, base), theirs)| {
+            ours == theirs || (ours != base && merge_adds_nothing([ours, base, theirs]))
+        })
+    }
+
+    /// Merges ours, the base and theirs, in that order. `Some(None)` is a conflict.
+    fn merge(&self, versions: [String; 3]) -> Option<Option<String>> {
         let folder = tempfile::tempdir().ok()?;
         let files = ["ours", "base", "theirs"].map(|name| folder.path().join(name));
-        for (file, text) in files.iter().zip([self.current_text(path)?, base, other.current_text(path)?]) {
+        for (file, text) in files.iter().zip(versions) {
             std::fs::write(file, text).ok()?;
         }
+        let output = self.git(&["merge-file", "--stdout", "--quiet"]).args(files).output().ok()?;
         // The exit status counts conflicts, up to 127.
-        let status = self.git(&["merge-file", "--stdout", "--quiet"]).args(files).output().ok()?.status;
-        status.code().filter(|conflicts| *conflicts < 128).map(|conflicts| conflicts == 0)
+        let conflicts = output.status.code().filter(|conflicts| *conflicts < 128)?;
+        Some(String::from_utf8(output.stdout).ok().filter(|_| conflicts == 0))
     }
 
     /// The latest commit that `HEAD` shares with the default branch, here or on `origin`. With no
@@ -37,9 +61,8 @@ impl Checkout {
     pub fn fork_point(&self) -> Option<CommitId> {
         let head = self.head()?;
         let Some(default) = self.default_branch() else { return Some(head) };
-        let tips =
-            ["refs/heads", "refs/remotes/origin"].map(|refs| self.resolve(&format!("{refs}/{default}")));
-        let shared = self.git(&["merge-base", &head]).args(tips.iter().flatten().map(|tip| &**tip)).line();
+        let tips = self.tips_of(&default);
+        let shared = self.git(&["merge-base", &head]).args(tips.iter().map(|tip| &**tip)).line();
         Some(shared.map_or(head, CommitId::from))
     }
 

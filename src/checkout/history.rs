@@ -72,6 +72,39 @@ impl Checkout {
         Ok(rows.map(|(tip, name)| (name.into(), tip.into())).collect())
     }
 
+    /// Where `branch` stands on `origin`, then here, as far as it exists.
+    pub fn tips_of(&self, branch: &Branch) -> Vec<CommitId> {
+        let tip = |refs| self.resolve(&format!("{refs}/{branch}"));
+        ["refs/remotes/origin", "refs/heads"].into_iter().filter_map(tip).collect()
+    }
+
+    /// The commits that were made on `branch` in this clone since `time`, newest first, by its reflog.
+    pub fn commits_made_on(&self, branch: &Branch, time: Timestamp) -> Vec<CommitId> {
+        let (since, reference) = (format!("--max-age={}", time.0 / 1000), format!("refs/heads/{branch}"));
+        let log =
+            self.git(&["log", "-g", "--no-show-signature", "--format=%H %gs", &since, &reference, "--"]);
+        let log = log.text().unwrap_or_default();
+        let entries = log.lines().filter_map(|entry| entry.split_once(' '));
+        entries.filter(|(_, action)| action.starts_with("commit")).map(|(hash, _)| hash.into()).collect()
+    }
+
+    /// The latest commits that changed `path`, each with its time: in the history of `tip`, or with
+    /// none, on any local branch.
+    pub fn changes_to(
+        &self,
+        path: &RepoPath,
+        tip: Option<&CommitId>,
+        limit: usize,
+    ) -> Vec<(CommitId, Timestamp)> {
+        let Ok(start) = tip.map_or(Ok("--branches"), hash) else { return Vec::new() };
+        let listing = self.git(&["rev-list", "--timestamp", &format!("-{limit}"), start, "--", path]).text();
+        let parse = |row: &str| {
+            let (seconds, commit) = row.split_once(' ')?;
+            Some((commit.into(), Timestamp(seconds.parse::<i64>().ok()?.saturating_mul(1000))))
+        };
+        listing.unwrap_or_default().lines().filter_map(parse).collect()
+    }
+
     /// The newest commit on the first-parent line of `tip` that is no later than `time`.
     pub fn commit_before(&self, tip: &CommitId, time: Timestamp) -> Option<CommitId> {
         let limit = format!("--min-age={}", time.0 / 1000);

@@ -1,5 +1,8 @@
 //! Whether git ignores a path, with no git process.
 
+use std::path::{Path, PathBuf};
+
+use ignore::WalkBuilder;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::{Checkout, config, is_in_git_folder, read_regular, read_text};
@@ -9,6 +12,17 @@ impl Checkout {
     /// As `git check-ignore` would say: a tracked file is not ignored, whatever the rules are.
     pub fn is_ignored(&self, path: &RepoPath) -> bool {
         is_in_git_folder(path) || (self.rules_exclude(path) && !self.is_in_index(path))
+    }
+
+    /// `top` and the folders below it, leaving out ignored ones and other work trees.
+    pub fn folders_from(&self, top: &Path) -> Vec<PathBuf> {
+        let mut walk = WalkBuilder::new(top);
+        walk.hidden(false).ignore(false).current_dir(&self.root).filter_entry(|entry| {
+            entry.file_type().is_some_and(|kind| kind.is_dir())
+                && entry.file_name() != ".git"
+                && !entry.path().join(".git").exists()
+        });
+        walk.build().flatten().map(|entry| entry.into_path()).collect()
     }
 
     fn rules_exclude(&self, path: &RepoPath) -> bool {

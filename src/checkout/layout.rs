@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::{Checkout, history::is_hash, read_text};
 use crate::protocol::{Branch, CommitId};
@@ -65,6 +66,14 @@ impl Checkout {
         ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"]
             .iter()
             .any(|marker| self.git_dir.join(marker).exists())
+    }
+
+    /// Whether a git command is writing to the work tree or the index right now.
+    pub fn is_being_written(&self) -> bool {
+        // A crashed git leaves its lock behind for good.
+        const LONGEST_COMMAND: Duration = Duration::from_mins(1);
+        let taken = fs::metadata(self.git_dir.join("index.lock")).and_then(|lock| lock.modified());
+        taken.is_ok_and(|taken| taken.elapsed().unwrap_or_default() < LONGEST_COMMAND)
     }
 
     fn head_ref(&self) -> Option<String> {

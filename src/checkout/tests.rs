@@ -156,3 +156,26 @@ fn settings_are_read_through_includes_quotes_and_comments() {
     git(repo.checkout.root(), &["config", "include.path", "more"]);
     assert_eq!(repo.checkout.config("user.email").as_deref(), Some("a#b@example.com"));
 }
+
+#[test]
+fn a_squashed_commit_is_absorbed_even_beside_other_changes() {
+    let repo = Repo::new(&[("a.ts", "1\n2\n3\n4\n5\n")]);
+    let (main, linked, files) = (&repo.checkout, repo.worktree("vat"), [path("a.ts")]);
+    let work = commit(&linked, &[("a.ts", "one\n2\n3\n4\n5\n")]);
+    let unrelated = commit(main, &[("a.ts", "1\n2\n3\n4\nfive\n")]);
+    let squashed = commit(main, &[("a.ts", "one\n2\n3\n4\nfive\n")]);
+    assert!(!main.has_absorbed(&unrelated, &work, &files));
+    assert!(main.has_absorbed(&squashed, &work, &files));
+    assert_eq!(main.commits_made_on(&"vat".into(), crate::protocol::Timestamp(0)), [work]);
+}
+
+#[test]
+fn ignored_folders_and_nested_worktrees_are_not_listed() {
+    let repo = Repo::new(&[(".gitignore", "node_modules\n"), ("src/.hidden/a.ts", "1")]);
+    let checkout = &repo.checkout;
+    write(checkout, "src/node_modules/x/a.js", "");
+    git(checkout.root(), &["worktree", "add", "src/nested"]);
+    let mut folders = checkout.folders_from(checkout.root());
+    folders.sort();
+    assert_eq!(folders, ["", "src", "src/.hidden"].map(|name| checkout.root().join(name)));
+}
