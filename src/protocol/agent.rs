@@ -166,6 +166,10 @@ pub struct Agent {
     pub activity: Activity,
     pub activity_since: Timestamp,
     pub last_command: Option<ShellCommand>,
+    /// The few before it, since a scout may look only after the next has begun.
+    pub earlier_commands: Vec<ShellCommand>,
+    /// Among the agents of one host process, the latest to use a tool is the one calling MCP.
+    pub last_tool: Seq,
     pub joined: Seq,
     pub last_seen: Timestamp,
     /// When silence ends its turn.

@@ -16,6 +16,8 @@ pub struct Touch {
     pub place: Place,
     /// The strongest change to each declaration.
     pub symbols: Vec<SymbolChange>,
+    /// The symbols come from our own analysis, so a name means the declaration in this file.
+    pub analysed: bool,
     pub imports: Vec<Import>,
     pub lines: LineCount,
     pub line: Option<u32>,
@@ -97,8 +99,8 @@ pub struct Collision {
     pub b: TouchKey,
     pub rating: Rating,
     pub opened: Timestamp,
+    /// When it last opened or was rated differently.
     pub at: Timestamp,
-    /// The latest edit of either side.
     pub seq: Seq,
     pub settled: Option<Settlement>,
     /// Shared symbols that a person has already ruled on. They alone do not bring it back to the queue.

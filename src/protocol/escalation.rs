@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AgentId, EscalationId, LineCount, Person, Place, Purpose, RepoPath, Symbol, Target, Timestamp, words,
+    AgentId, EscalationId, LineCount, Person, Place, Pool, Purpose, RepoPath, Symbol, Target, Timestamp,
+    words,
 };
 
 words! {
@@ -60,6 +61,7 @@ pub struct UseSite {
 pub struct Escalation {
     pub id: EscalationId,
     pub symbols: Vec<Symbol>,
+    pub pool: Pool,
     pub a: Party,
     pub b: Party,
     pub opened: Timestamp,

@@ -11,11 +11,13 @@ const RECENT_RECORDS: usize = 200;
 const RECENT_DIFFS: usize = 60;
 
 /// A value that lives in one of the tables of [`Rows`].
-pub trait Keyed: Clone + PartialEq + Into<Row> {
+pub trait Keyed: Clone + PartialEq + Into<Row> + 'static {
     type Key: Ord + Clone;
 
     fn key(&self) -> Self::Key;
     fn row_key(key: Self::Key) -> RowKey;
+    /// The key inside `key`, if that is one of this table's.
+    fn own_key(key: &RowKey) -> Option<&Self::Key>;
     fn table(rows: &Rows) -> &BTreeMap<Self::Key, Self>;
 }
 
@@ -40,7 +42,7 @@ macro_rules! tables {
             $($row($row),)+
         }
 
-        #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         #[serde(rename_all = "snake_case")]
         pub enum RowKey {
             $($row($key),)+
@@ -55,19 +57,26 @@ macro_rules! tables {
         }
 
         impl Rows {
-            fn put(&mut self, row: Row) {
-                match row {
-                    $(Row::$row(row) => drop(self.$table.insert(row.key(), row)),)+
-                }
-            }
-
-            fn remove(&mut self, key: &RowKey) {
+            pub fn get(&self, key: &RowKey) -> Option<Row> {
                 match key {
-                    $(RowKey::$row(key) => drop(self.$table.remove(key)),)+
+                    $(RowKey::$row(key) => self.$table.get(key).cloned().map(Row::$row),)+
                 }
             }
 
-            fn all(&self) -> impl Iterator<Item = Row> {
+            /// Gives back the row that it replaces.
+            pub fn put(&mut self, row: Row) -> Option<Row> {
+                match row {
+                    $(Row::$row(row) => self.$table.insert(row.key(), row).map(Row::$row),)+
+                }
+            }
+
+            pub fn remove(&mut self, key: &RowKey) -> Option<Row> {
+                match key {
+                    $(RowKey::$row(key) => self.$table.remove(key).map(Row::$row),)+
+                }
+            }
+
+            pub fn all(&self) -> impl Iterator<Item = Row> {
                 std::iter::empty()$(.chain(self.$table.values().cloned().map(Row::$row)))+
             }
         }
@@ -83,6 +92,10 @@ macro_rules! tables {
 
                 fn row_key(key: $key) -> RowKey {
                     RowKey::$row(key)
+                }
+
+                fn own_key(key: &RowKey) -> Option<&$key> {
+                    if let RowKey::$row(key) = key { Some(key) } else { None }
                 }
 
                 fn table(rows: &Rows) -> &BTreeMap<$key, Self> {
@@ -165,8 +178,8 @@ impl Rows {
                 }
                 self.settings = settings;
             }
-            Change::Put(row) => self.put(row),
-            Change::Remove(key) => self.remove(&key),
+            Change::Put(row) => drop(self.put(row)),
+            Change::Remove(key) => drop(self.remove(&key)),
             Change::Event(event) => push_bounded(&mut self.events, event, RECENT_EVENTS),
             Change::Audit(entry) => push_bounded(&mut self.audit, entry, RECENT_RECORDS),
             Change::Note(note) => push_bounded(&mut self.notes, note, RECENT_RECORDS),

@@ -137,7 +137,8 @@ impl Symbol {
             .any(|ours| theirs.iter().any(|theirs| ours.ends_with(theirs) || theirs.ends_with(ours)))
     }
 
-    fn last_segment(&self) -> &str {
+    /// Symbols that meet have this in common.
+    pub fn last_segment(&self) -> &str {
         self.rsplit([':', '.']).next().unwrap_or(self)
     }
 

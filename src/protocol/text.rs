@@ -16,13 +16,18 @@ pub fn inert(text: &str) -> String {
         .collect()
 }
 
-/// Prose as a room stores it: inert, without secrets, unable to close a tag or a quotation in an
-/// agent's context, and at most `max_chars` long.
-pub fn stored(text: &str, max_chars: usize) -> String {
+/// A name as a room stores it: inert, unable to close a tag or a quotation in an agent's context,
+/// and at most `max_chars` long.
+pub fn stored_name(text: &str, max_chars: usize) -> String {
     let is_bracket = |c: &char| matches!(c, '<' | '>' | '＜' | '﹤' | '‹' | '〈' | '⟨' | '˂' | 'ᐸ' | '❮');
-    let masked = super::secrets::mask(&inert(text));
-    let plain = masked.trim().chars().filter(|c| !is_bracket(c));
+    let line = inert(text);
+    let plain = line.trim().chars().filter(|c| !is_bracket(c));
     plain.map(|c| if c == '"' { '\'' } else { c }).take(max_chars).collect()
+}
+
+/// Prose as a room stores it: like a name, and without secrets.
+pub fn stored(text: &str, max_chars: usize) -> String {
+    stored_name(&super::secrets::mask(&inert(text)), max_chars)
 }
 
 /// `1 file`, `2 files`.

@@ -74,6 +74,9 @@ pub struct Intent {
     pub targets: Vec<Target>,
     pub purpose: Option<Purpose>,
     pub assignment: Option<String>,
+    /// When it was first made.
+    pub seq: Seq,
+    /// When it last grew.
     pub at: Timestamp,
     /// `None` lasts until the turn is over.
     pub expires: Option<Timestamp>,
@@ -112,9 +115,13 @@ pub enum Obstacle {
         path: RepoPath,
         holder: AgentId,
     },
+    /// Strict mode: it has yet to acknowledge these agents' changes.
+    Acknowledgement {
+        others: Vec<AgentId>,
+    },
 }
 
-/// An edit that cannot go ahead yet. An agent has one for each obstacle.
+/// An edit that cannot go ahead yet. Only its first obstacle is named.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Wait {
     pub id: WaitId,
@@ -127,8 +134,10 @@ pub struct Wait {
     pub seq: Seq,
     /// Its hook has stopped waiting, and it keeps its place.
     pub parked: bool,
-    /// A person has seen it: the holder goes first, or the note was dismissed.
+    /// A person has said that the holder goes first.
     pub answered: bool,
+    /// A person has taken it off the queue.
+    pub dismissed: bool,
     /// It is parked, the obstacle is gone, and it has not heard yet.
     pub cleared: bool,
 }

@@ -1,0 +1,216 @@
+//! Touches, and the collisions that open, reopen and lapse with them.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::ledger::Term;
+use super::rating::imported_changes;
+use super::{Room, input, rate};
+use crate::protocol::*;
+
+/// A file that everyone edits would otherwise have a collision for each pair of them.
+const LATEST_PARTNERS: usize = 24;
+
+impl Room {
+    /// One edit as a touch of its own, not yet merged with the agent's earlier ones.
+    pub(super) fn touch_for(&self, agent: &Agent, file: &FileChange) -> Touch {
+        Touch {
+            agent: agent.id.clone(),
+            path: file.path.clone(),
+            place: agent.place.clone(),
+            symbols: file.symbols.clone(),
+            analysed: true,
+            imports: file.imports.clone(),
+            lines: file.lines,
+            line: file.line,
+            edits: 1,
+            task: agent.task.clone(),
+            before: file.before.clone(),
+            after: file.after.clone(),
+            at: self.now,
+            seq: self.ledger.current(),
+            ..Touch::default()
+        }
+    }
+
+    /// Other agents' touches that may have to do with `ours`, latest first.
+    pub(super) fn candidates(&self, agent: &Agent, ours: &Touch) -> Vec<&Touch> {
+        let settings = &self.rows().settings;
+        if settings.ignores(&ours.path) {
+            return Vec::new();
+        }
+        let imported = ours.imports.iter().map(|import| Term::changes(&import.name));
+        let owners = ours.symbols.iter().filter_map(|change| change.name.split('.').next());
+        let terms =
+            imported.chain(owners.map(|name| Term::Imports(name.into()))).chain([Term::path(&ours.path)]);
+        let folder = ours.path.parent();
+        let all_if_by_folder = (settings.scope == MatchScope::Dir).then(|| self.rows().touches.values());
+        let neighbours = all_if_by_folder.into_iter().flatten().filter(|touch| touch.path.parent() == folder);
+        let found = terms.flat_map(|term| self.ledger.find::<Touch>(term)).chain(neighbours);
+        let latest_first: BTreeMap<_, _> =
+            found.map(|touch| ((Reverse(touch.seq), &touch.path, &touch.agent), touch)).collect();
+        let may_collide = |theirs: &&Touch| {
+            let Some(other) = self.ledger.get::<Agent>(&theirs.agent) else { return false };
+            let is_pseudo = agent.product.is_pseudo() || other.product.is_pseudo();
+            !(agent.is_kin(other)
+                || settings.ignores(&theirs.path)
+                || is_pseudo && ours.place.shares_checkout(&theirs.place))
+        };
+        let (same_file, elsewhere): (Vec<_>, Vec<_>) =
+            latest_first.into_values().filter(may_collide).partition(|theirs| theirs.path == ours.path);
+        let elsewhere = elsewhere.into_iter().filter(|theirs| rate(ours, theirs, settings.scope).is_some());
+        same_file.into_iter().take(LATEST_PARTNERS).chain(elsewhere.take(LATEST_PARTNERS)).collect()
+    }
+
+    /// Whether `ours` is made with `theirs` already in it.
+    pub(super) fn is_on_top(&self, ours: &Touch, theirs: &Touch) -> bool {
+        if ours.place.shares_checkout(&theirs.place) {
+            return self
+                .sighting(&ours.agent, &theirs.path)
+                .is_some_and(|sighting| sighting.seq > theirs.seq);
+        }
+        let first_before = self.ledger.get::<Touch>(&ours.key()).and_then(|earlier| earlier.before.as_ref());
+        let starts_from_theirs = |after| ours.before.as_ref() == Some(after) || first_before == Some(after);
+        (ours.path == theirs.path && theirs.after.as_ref().is_some_and(starts_from_theirs))
+            || self.contains(&ours.place, theirs.commit.as_ref())
+    }
+
+    pub(super) fn contains(&self, place: &Place, commit: Option<&CommitId>) -> bool {
+        let history =
+            place.checkout.as_ref().and_then(|checkout| self.ledger.get::<CheckoutHistory>(checkout));
+        history
+            .zip(commit)
+            .is_some_and(|(history, commit)| history.contains.iter().any(|known| known.matches(commit)))
+    }
+
+    pub(super) fn sighting(&self, agent: &AgentId, path: &RepoPath) -> Option<&Sighting> {
+        self.ledger.get(&(agent.clone(), path.clone()))
+    }
+
+    pub(super) fn see(&mut self, agent: &AgentId, path: &RepoPath, content: Option<ContentHash>) {
+        self.ledger.put(Sighting {
+            agent: agent.clone(),
+            path: path.clone(),
+            content,
+            seq: self.ledger.current(),
+        });
+    }
+
+    /// Adds one edit to the agent's touch of the file. A command works on the file as it is, so
+    /// `by_command` is on top of everything in its checkout.
+    pub(super) fn touch(&mut self, agent: &Agent, edit: Touch, by_command: bool) {
+        if self.now.since(edit.at) >= self.rows().settings.window() {
+            return;
+        }
+        let whole = merge(self.ledger.get(&edit.key()), &edit);
+        let scope = self.rows().settings.scope;
+        let existing: BTreeMap<&TouchKey, &Collision> = (self
+            .ledger
+            .find::<Collision>(Term::Side(edit.key())))
+        .map(|collision| (if collision.a.agent == agent.id { &collision.b } else { &collision.a }, collision))
+        .collect();
+        let (mut changed, mut opened) = (Vec::new(), Vec::new());
+        for theirs in self.candidates(agent, &whole) {
+            if self.is_on_top(&edit, theirs) || by_command && edit.place.shares_checkout(&theirs.place) {
+                continue;
+            }
+            // Only this edit can open a collision: the other side may have built on the earlier ones.
+            match existing.get(&theirs.key()) {
+                Some(collision) => changed.extend(
+                    rate(&whole, theirs, scope).and_then(|rating| self.rerated(collision, rating, &edit)),
+                ),
+                None => {
+                    opened.extend(rate(&edit, theirs, scope).map(|rating| (sides(&edit, theirs), rating)))
+                }
+            }
+        }
+        self.ledger.put(whole);
+        changed.into_iter().for_each(|collision| self.ledger.put(collision));
+        for ((a, b), rating) in opened {
+            let (id, seq) = (collision_id(&a, &b), self.ledger.current());
+            self.ledger.put(Collision {
+                id,
+                a,
+                b,
+                rating,
+                opened: self.now,
+                at: self.now,
+                seq,
+                settled: None,
+                reviewed: Vec::new(),
+            });
+        }
+    }
+
+    /// `None` when a further edit leaves the collision as it is.
+    fn rerated(&self, collision: &Collision, rating: Rating, edit: &Touch) -> Option<Collision> {
+        let is_broken =
+            |name: &SymbolName| edit.symbols.iter().any(|change| change.destructive && change.name == *name);
+        if collision.settled.is_none()
+            && collision.rating == rating
+            && !collision.reviewed.iter().any(is_broken)
+        {
+            return None;
+        }
+        let reviewed = collision.reviewed.iter().filter(|name| !is_broken(name)).cloned().collect();
+        Some(Collision {
+            rating,
+            reviewed,
+            settled: None,
+            at: self.now,
+            seq: self.ledger.current(),
+            ..collision.clone()
+        })
+    }
+
+    /// Removes a touch, and its collisions with it.
+    pub(super) fn withdraw(&mut self, touch: &Touch) {
+        let collisions: Vec<Collision> = self.ledger.find(Term::Side(touch.key())).cloned().collect();
+        collisions.iter().for_each(|collision| self.ledger.remove(collision));
+        self.ledger.remove(touch);
+    }
+}
+
+/// The same for a pair of touches whichever came first, and in each replay of an AgentMash room's events.
+fn collision_id(a: &TouchKey, b: &TouchKey) -> CollisionId {
+    let [first, second] = [a.min(b), a.max(b)];
+    let pair = format!("{}|{}|{}|{}", first.agent, first.path, second.agent, second.path);
+    format!("col-{}", &short_digest(pair.as_bytes())[..12]).into()
+}
+
+fn sides(edit: &Touch, earlier: &Touch) -> (TouchKey, TouchKey) {
+    let is_definer = edit.path != earlier.path
+        && imported_changes(earlier, edit).next().is_some()
+        && imported_changes(edit, earlier).next().is_none();
+    if is_definer { (edit.key(), earlier.key()) } else { (earlier.key(), edit.key()) }
+}
+
+fn merge(earlier: Option<&Touch>, edit: &Touch) -> Touch {
+    // Work in another checkout or on another branch is other work.
+    let Some(earlier) = earlier.filter(|earlier| earlier.place == edit.place) else { return edit.clone() };
+    let mut symbols = earlier.symbols.clone();
+    for change in &edit.symbols {
+        match symbols.iter_mut().find(|known| known.name == change.name) {
+            // What an agent added itself, nobody else can depend on yet.
+            Some(known) if known.kind == ChangeKind::Added => {}
+            Some(known) if (change.destructive, change.kind) > (known.destructive, known.kind) => {
+                *known = change.clone()
+            }
+            Some(_) => {}
+            None => symbols.push(change.clone()),
+        }
+    }
+    symbols.truncate(input::MAX_SYMBOLS);
+    Touch {
+        symbols,
+        lines: LineCount {
+            added: earlier.lines.added.saturating_add(edit.lines.added),
+            removed: earlier.lines.removed.saturating_add(edit.lines.removed),
+        },
+        edits: earlier.edits.saturating_add(1),
+        before: earlier.before.clone(),
+        bulk: earlier.bulk && edit.bulk,
+        at: earlier.at.max(edit.at),
+        ..edit.clone()
+    }
+}

@@ -1,0 +1,180 @@
+//! Everything that an agent's hooks report, other than edits.
+
+use super::identity::is_substantial;
+use super::turns::BUSY_SILENCE;
+use super::{Room, Rule, input};
+use crate::protocol::request::{FileSeen, Heard, Moment, Reach, Rejection, Signal};
+use crate::protocol::*;
+
+impl Rule for Signal {
+    fn apply(self, room: &mut Room) -> Result<Heard, Rejection> {
+        let Self { actor, moment, reach } = self;
+        if moment == (Moment::Started { cleared: true }) {
+            room.continue_after_clear(&actor);
+        }
+        let is_farewell = matches!(moment, Moment::Ended { .. } | Moment::TurnOver);
+        if is_farewell && room.recognise(&actor).is_none_or(Agent::has_ended) {
+            return Ok(Heard::default());
+        }
+        let via_mcp = actor.via_mcp;
+        let mut agent = room.arrive(actor)?;
+        // An MCP server only collects the mail of an agent whose hooks speak for it.
+        let heard =
+            if via_mcp && !agent.mcp_only { Heard::default() } else { room.live(&mut agent, moment, reach)? };
+        Ok(room.deliver(&agent.id, reach, heard))
+    }
+}
+
+impl Room {
+    fn live(&mut self, agent: &mut Agent, moment: Moment, reach: Reach) -> Result<Heard, Rejection> {
+        let mut heard = Heard::default();
+        match moment {
+            Moment::Started { cleared } => self.start(agent, cleared),
+            Moment::Prompted { text, prompt_id, report } => {
+                self.end_turn(agent, Activity::TurnOver);
+                let text = input::prose(text, input::TASK_CHARS);
+                take_task(agent, text.as_deref());
+                self.set_activity(agent, Activity::Working);
+                if reach.model {
+                    heard.for_model = self.advise_at_prompt(agent, text.as_deref());
+                }
+                let (prompt_id, event) =
+                    (input::label(prompt_id.as_deref()), self.event_by(agent, EventKind::Prompt));
+                self.record(Event { task: text, prompt_id, report_id: report, ..event });
+            }
+            Moment::Reading { paths } => {
+                self.set_activity(agent, Activity::Working);
+                heard.file_busy = self.should_wait_to_read(agent, &paths);
+            }
+            Moment::Read { files } | Moment::CommandFinished { read: files } => {
+                input::at_most("files", &files, input::MAX_FILES)?;
+                self.set_activity(agent, Activity::Working);
+                heard.for_model = files.into_iter().flat_map(|file| self.read(agent, file, reach)).collect();
+            }
+            Moment::CommandStarted { command, sweeps } => {
+                let command = text::stored(&command, input::SUMMARY_CHARS);
+                heard.for_model = self.endangered_by(agent, &command, &sweeps);
+                heard.refuse = !heard.for_model.is_empty() && self.rows().settings.mode != Mode::Advise;
+                if heard.refuse {
+                    self.set_activity(agent, Activity::Working)
+                } else {
+                    self.open_command(agent, command)
+                }
+            }
+            Moment::EditFailed { paths } => {
+                self.set_activity(agent, Activity::Working);
+                self.abandon_writing(agent, &paths);
+            }
+            Moment::ToolUsed => {
+                agent.last_tool = self.ledger.current();
+                self.set_activity(agent, Activity::Working);
+            }
+            Moment::PermissionAsked { about } => self.ask_permission(agent, about),
+            Moment::TurnOver => {
+                if reach.person {
+                    heard.for_person = self.overlaps_for_person(agent);
+                }
+                // A subagent has just the one turn.
+                if agent.parent.is_some() {
+                    self.end_session(&agent.id)
+                } else {
+                    self.end_turn(agent, Activity::TurnOver)
+                }
+            }
+            Moment::Ended { reason } if reason.as_deref() == Some("clear") => {
+                self.end_turn(agent, Activity::TurnOver)
+            }
+            Moment::Ended { reason } => {
+                self.end_session(&agent.id);
+                if agent.parent.is_none() {
+                    let event = self.event_by(agent, EventKind::SessionEnd);
+                    self.record(Event { end_reason: input::label(reason.as_deref()), ..event });
+                }
+            }
+        }
+        Ok(heard)
+    }
+
+    fn start(&mut self, agent: &mut Agent, cleared: bool) {
+        // Compacting starts a session in the middle of a turn.
+        let is_new = agent.joined == self.ledger.current();
+        if cleared || is_new || agent.has_ended() {
+            self.end_turn(agent, Activity::TurnOver);
+        }
+        if cleared {
+            self.forget_what_was_told(&agent.id);
+        }
+        if agent.parent.is_some() {
+            self.set_activity(agent, Activity::Working);
+        }
+    }
+
+    /// An edit that waits for its person keeps what it was given at the gate.
+    fn ask_permission(&mut self, agent: &mut Agent, about: Option<String>) {
+        // One prompt is announced more than once, and the first word is the most exact.
+        if !matches!(agent.activity, Activity::Permission { .. }) {
+            let about = input::prose(about, input::SUMMARY_CHARS);
+            self.set_activity(agent, Activity::Permission { about, dismissed: false });
+        }
+        let until = Some(self.now + BUSY_SILENCE);
+        for hold in self.ledger.of::<Hold>(&agent.id).into_iter().filter(|hold| hold.writing_until.is_some())
+        {
+            self.ledger.put(Hold { expires: hold.expires.and(until), writing_until: until, ..hold });
+        }
+        for intent in self
+            .ledger
+            .of::<Intent>(&agent.id)
+            .into_iter()
+            .filter(|intent| intent.stage == Stage::Provisional)
+        {
+            self.ledger.put(Intent { expires: until, ..intent });
+        }
+    }
+
+    /// A reader waits once for each turn that another agent has on the file, unless that agent is itself held up.
+    fn should_wait_to_read(&mut self, agent: &Agent, paths: &[RepoPath]) -> bool {
+        if self.rows().settings.mode == Mode::Advise {
+            return false;
+        }
+        let holds = paths.iter().filter_map(|path| self.foreign_hold(agent, path));
+        let moving = holds.filter(|hold| self.rows().waits_of(&hold.agent).all(|wait| wait.parked));
+        let findings: Vec<_> =
+            moving.map(|hold| format!("read-wait|{}|{}", hold.path, hold.since.0)).collect();
+        findings.into_iter().filter(|finding| self.tell_once(&agent.id, finding.clone())).count() > 0
+    }
+
+    fn read(&mut self, agent: &Agent, file: FileSeen, reach: Reach) -> Vec<Notice> {
+        self.see(&agent.id, &file.path, file.content.clone());
+        if reach.model { self.advise_on_read(agent, file) } else { Vec::new() }
+    }
+
+    /// The other live agents whose uncommitted edits a git command would sweep up. Each is named once per command.
+    fn endangered_by(&mut self, agent: &Agent, command: &str, sweeps: &[RepoPath]) -> Vec<Notice> {
+        let mut edits: std::collections::BTreeMap<AgentId, Vec<RepoPath>> = Default::default();
+        for touch in sweeps.iter().flat_map(|path| self.rows().touches_of(path)) {
+            let is_live_stranger =
+                |other: &Agent| !(other.has_ended() || other.product.is_pseudo() || other.is_kin(agent));
+            if touch.commit.is_none()
+                && touch.place.shares_checkout(&agent.place)
+                && self.ledger.get(&touch.agent).is_some_and(is_live_stranger)
+            {
+                edits.entry(touch.agent.clone()).or_default().push(touch.path.clone());
+            }
+        }
+        edits.retain(|other, paths| {
+            let findings =
+                paths.iter().map(|path| format!("sweep|{}|{other}|{path}", short_digest(command.as_bytes())));
+            findings.filter(|finding| self.tell_once(&agent.id, finding.clone())).count() > 0
+        });
+        edits
+            .into_iter()
+            .map(|(other, paths)| Notice::Endangered { other: self.peer(&other), paths })
+            .collect()
+    }
+}
+
+pub(super) fn take_task(agent: &mut Agent, prompt: Option<&str>) {
+    if let Some(prompt) = prompt.filter(|prompt| agent.task.is_none() || is_substantial(prompt)) {
+        agent.task = Some(prompt.to_owned());
+    }
+}

@@ -1,0 +1,118 @@
+//! Questions that any copy of the rows can answer.
+
+use std::time::Duration;
+
+use crate::protocol::*;
+
+/// Protocol 1 counts an agent as at work for this long after an event.
+const ACTIVE: Duration = Duration::from_mins(2);
+/// A turn that ended longer ago than this is just idleness.
+const TURN_JUST_OVER: Duration = Duration::from_mins(5);
+
+impl Rows {
+    /// An agent's name, after its developer's when the room has several.
+    pub fn name_of(&self, id: &AgentId) -> String {
+        let Some(agent) = self.agents.get(id) else {
+            return self.former_name(id).unwrap_or(id).to_owned();
+        };
+        let others =
+            || self.agents.values().map(|other| &other.developer).filter(|other| **other != agent.developer);
+        if others().next().is_none() {
+            return agent.name.clone();
+        }
+        let short = local_part(&agent.developer);
+        let is_ambiguous = others().any(|other| other.starts_with(short) && local_part(other) == short);
+        format!("{}·{}", if is_ambiguous { &agent.developer } else { short }, agent.name)
+    }
+
+    fn former_name(&self, id: &AgentId) -> Option<&str> {
+        let mut parties = self.escalations.values().flat_map(|escalation| [&escalation.a, &escalation.b]);
+        let as_party = parties.find(|party| party.agent == *id).map(|party| &*party.name);
+        as_party
+            .or_else(|| self.events.iter().rfind(|event| event.agent == *id).map(|event| &*event.agent_name))
+    }
+
+    pub fn presence(&self, agent: &Agent, now: Timestamp) -> Presence {
+        let silence = now.since(agent.last_seen);
+        let is_long_silent = silence > Duration::from_mins(self.settings.idle_minutes.into());
+        let wait = self.waits_of(&agent.id).filter(|wait| !wait.cleared).min_by_key(|wait| wait.parked);
+        match (&agent.activity, wait) {
+            (Activity::Ended, _) => Presence::Ended,
+            (Activity::Permission { .. }, _) => Presence::WaitingForPerson,
+            (_, Some(Wait { parked: true, .. })) => Presence::Parked,
+            (_, Some(Wait { obstacle: Obstacle::File { .. }, .. })) => Presence::WaitingForFile,
+            (_, Some(_)) => Presence::WaitingForDecision,
+            _ if agent.events_only || agent.mcp_only || agent.product.is_pseudo() => match silence {
+                _ if silence <= ACTIVE && agent.activity != Activity::TurnOver => Presence::Working,
+                _ if is_long_silent => Presence::NoSignal,
+                _ => Presence::Idle,
+            },
+            (Activity::Working, _) => Presence::Working,
+            (Activity::Command, _) => Presence::RunningCommand,
+            (Activity::Silent, _) => Presence::NoSignal,
+            (Activity::TurnOver, _) if silence <= TURN_JUST_OVER => Presence::TurnOver,
+            // A watched process that is quiet is still there.
+            (Activity::TurnOver, _) if is_long_silent && agent.host.is_none() => Presence::NoSignal,
+            (Activity::TurnOver, _) => Presence::Idle,
+        }
+    }
+
+    pub fn peer(&self, id: &AgentId, now: Timestamp) -> Peer {
+        let named = Peer { id: id.clone(), name: self.name_of(id), ..Peer::default() };
+        let Some(agent) = self.agents.get(id) else { return named };
+        Peer {
+            developer: agent.developer.clone(),
+            product: agent.product,
+            branch: agent.place.branch.clone(),
+            task: agent.task.clone(),
+            presence: Some(self.presence(agent, now)),
+            ..named
+        }
+    }
+
+    pub fn touches_of(&self, path: &RepoPath) -> impl Iterator<Item = &Touch> + use<'_> {
+        let path = path.clone();
+        let first = TouchKey { path: path.clone(), agent: AgentId::default() };
+        self.touches.range(first..).map(|(_, touch)| touch).take_while(move |touch| touch.path == path)
+    }
+
+    pub fn holds_of(&self, agent: &AgentId) -> impl Iterator<Item = &Hold> + use<'_> {
+        let agent = agent.clone();
+        self.holds.values().filter(move |hold| hold.agent == agent)
+    }
+
+    pub fn waits_of(&self, agent: &AgentId) -> impl Iterator<Item = &Wait> + use<'_> {
+        let agent = agent.clone();
+        self.waits.values().filter(move |wait| wait.agent == agent)
+    }
+
+    /// Whether the intents of two pools can meet.
+    pub fn pools_meet(&self, ours: &Pool, theirs: &Pool) -> bool {
+        fn same<T: PartialEq>(a: &Option<T>, b: &Option<T>) -> bool {
+            a.is_some() && a == b
+        }
+        ours == theirs
+            || same(&ours.branch, &theirs.branch)
+            || same(&ours.checkout, &theirs.checkout)
+            || (self.settings.fleet_scope == FleetScope::Clone && same(&ours.clone, &theirs.clone))
+    }
+
+    /// The escalations between two agents, whichever side each is.
+    pub fn escalations_between<'a>(
+        &'a self,
+        one: &'a AgentId,
+        other: &'a AgentId,
+    ) -> impl Iterator<Item = &'a Escalation> {
+        self.escalations.values().filter(|case| case.side_of(one).is_some() && case.side_of(other).is_some())
+    }
+}
+
+impl From<&Place> for Pool {
+    fn from(place: &Place) -> Self {
+        Self { branch: place.branch.clone(), clone: place.clone.clone(), checkout: place.checkout.clone() }
+    }
+}
+
+fn local_part(developer: &str) -> &str {
+    developer.split('@').next().filter(|part| !part.is_empty()).unwrap_or(developer)
+}
