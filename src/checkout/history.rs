@@ -111,6 +111,22 @@ impl Checkout {
         Some(self.git(&["rev-list", "-1", "--first-parent", &limit, hash(tip).ok()?, "--"]).line()?.into())
     }
 
+    /// The first-parent line of `tip`, newest first: its commits after `time` that `floor` lacks,
+    /// then the commit that they started from.
+    pub fn line_since(
+        &self,
+        tip: &CommitId,
+        time: Timestamp,
+        floor: Option<&CommitId>,
+    ) -> Result<Vec<CommitId>, GitError> {
+        let limit = format!("--max-age={}", time.0 / 1000);
+        let floor = floor.map(hash).transpose()?.map(|floor| format!("^{floor}"));
+        let git = self.git(&["rev-list", "--first-parent", "--parents", &limit, hash(tip)?]);
+        let listing = git.args(floor).args(["--"]).text()?;
+        let parents = listing.lines().filter_map(|row| row.split(' ').nth(1)).map(CommitId::from);
+        Ok(std::iter::once(tip.clone()).chain(parents).collect())
+    }
+
     /// The newest commit in the history of `tip` that changed `path`.
     pub fn last_change(&self, tip: &CommitId, path: &RepoPath) -> Option<CommitId> {
         Some(self.git(&["rev-list", "-1", hash(tip).ok()?, "--", path]).line()?.into())

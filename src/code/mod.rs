@@ -3,6 +3,8 @@
 //! Each language is a module with one function, `read`, that gives an [`Outline`].
 
 mod arguments;
+mod compare;
+mod contracts;
 mod go;
 mod lines;
 mod model;
@@ -14,6 +16,8 @@ mod stack;
 mod syntax;
 
 pub use arguments::{Arguments, narrows};
+pub use compare::{Difference, Version, differences, last_segment, symbol_names};
+pub use contracts::{changed_contracts, narrowed, spell};
 pub use model::*;
 pub use reference::*;
 pub use script::{DEFAULT_EXPORT, WHOLE_EXPORT};
@@ -62,6 +66,21 @@ impl Language {
     /// TypeScript and JavaScript, whose modules offer only what they export.
     pub fn is_script(self) -> bool {
         matches!(self, Self::TypeScript | Self::JavaScript)
+    }
+
+    /// The steps from a wrapper to the result of its method `name`, where they are known.
+    pub fn wrapper_method(self, name: &str) -> Option<&'static [Step]> {
+        match self {
+            Self::TypeScript | Self::JavaScript => script::wrapper_method(name),
+            Self::Python => python::wrapper_method(name),
+            Self::Rust => rust::wrapper_method(name),
+            Self::Go => None,
+        }
+    }
+
+    /// Whether a file of this language can use what a file of `other` declares.
+    pub fn mixes_with(self, other: Self) -> bool {
+        self == other || (self.is_script() && other.is_script())
     }
 
     /// The member that runs when a type of this name is called.

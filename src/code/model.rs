@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Arguments, Reference};
+use super::{Arguments, DEFAULT_EXPORT, Reference, WHOLE_EXPORT};
 use crate::protocol::Signature;
 
 /// One file, as far as other files can depend on it or it on them.
@@ -126,6 +126,11 @@ impl Declaration {
         self.name.rsplit_once('.').map(|(owner, _)| owner)
     }
 
+    /// A value with no code of its own, as a property has.
+    pub fn is_plain_value(&self) -> bool {
+        self.kind == Kind::Value && self.head.is_empty()
+    }
+
     pub fn is_public(&self) -> bool {
         self.visibility == Visibility::Public
     }
@@ -138,6 +143,25 @@ impl Visibility {
 }
 
 impl Outline {
+    /// A default export goes by its own name, where it has one.
+    pub fn exported_names(&self) -> impl Iterator<Item = &str> {
+        self.exports.iter().filter_map(|export| match (&*export.name, self.default_name.as_deref()) {
+            (WHOLE_EXPORT, own_name) => own_name,
+            (DEFAULT_EXPORT, Some(own_name)) => Some(own_name),
+            (name, _) => Some(name),
+        })
+    }
+
+    /// As their sources export them.
+    pub fn imported_names(&self) -> impl Iterator<Item = &str> {
+        self.imports.iter().filter_map(|import| import.target.last_name())
+    }
+
+    /// All that is declared under `name`.
+    pub fn declared<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Declaration> {
+        self.declarations.iter().filter(move |one| one.name == name && one.kind != Kind::Extension)
+    }
+
     /// Exports each public top-level declaration under its own name.
     pub fn export_public_declarations(&mut self) {
         let offered = self.declarations.iter().filter(|declaration| {

@@ -44,6 +44,8 @@ pub struct ContractSearch {
     pub base: Option<CommitId>,
     /// Uses that the change itself mended, by their lines in `base`.
     pub mended: Vec<UseSite>,
+    /// Files that the change deleted, or pointed at the name's new home. No use in them counts.
+    pub mended_files: Vec<RepoPath>,
 }
 
 words! {

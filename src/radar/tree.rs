@@ -1,41 +1,127 @@
 //! The files that a search sees.
 
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
+use std::sync::Arc;
 
-use crate::code::Outline;
+use super::Cache;
+use crate::checkout::Checkout;
+use crate::code::{self, Detail, Language, Outline};
 use crate::protocol::RepoPath;
+
+/// What looking at one more file costs from a budget, beside its bytes.
+const COST_OF_OPENING: usize = 4 << 10;
 
 /// A work tree, with some files replaced by other versions. The root folder is the default path.
 pub struct Tree<'a> {
-    root: &'a std::path::Path,
+    checkout: &'a Checkout,
+    cache: &'a Cache,
+    /// `None` hides a file of the work tree.
+    replaced: HashMap<RepoPath, Option<Rc<str>>>,
+    texts: RefCell<HashMap<RepoPath, Option<Rc<str>>>>,
+    outlines: RefCell<HashMap<RepoPath, (Detail, Option<Arc<Outline>>)>>,
+    listing: OnceCell<Vec<RepoPath>>,
+    /// How many more bytes of source may be read, when an agent is waiting.
+    budget: Cell<Option<usize>>,
 }
 
-impl Tree<'_> {
+impl<'a> Tree<'a> {
+    pub fn new(checkout: &'a Checkout, cache: &'a Cache) -> Self {
+        Self {
+            checkout,
+            cache,
+            replaced: HashMap::new(),
+            texts: RefCell::default(),
+            outlines: RefCell::default(),
+            listing: OnceCell::new(),
+            budget: Cell::new(None),
+        }
+    }
+
+    /// Starts no git process, and finds sources unreadable once it has spent `bytes` on them.
+    pub fn within(self, bytes: usize) -> Self {
+        Self { budget: Cell::new(Some(bytes)), ..self }
+    }
+
+    pub fn replace(&mut self, path: &RepoPath, text: Option<&str>) {
+        self.replaced.insert(path.clone(), text.map(Rc::from));
+    }
+
     pub fn is_file(&self, path: &RepoPath) -> bool {
-        self.root.join(&**path).is_file()
+        self.replaced.get(path).map_or_else(|| self.checkout.absolute(path).is_file(), Option::is_some)
     }
 
     pub fn is_folder(&self, path: &RepoPath) -> bool {
-        self.root.join(&**path).is_dir()
+        self.checkout.absolute(path).is_dir() || self.added().any(|file| file != path && path.covers(file))
     }
 
-    pub fn text(&self, _path: &RepoPath) -> Option<Rc<str>> {
-        None
+    pub fn text(&self, path: &RepoPath) -> Option<Rc<str>> {
+        if let Some(text) = self.replaced.get(path).or(self.texts.borrow().get(path)) {
+            return text.clone();
+        }
+        let text = self.read(path);
+        self.texts.borrow_mut().insert(path.clone(), text.clone());
+        text
     }
 
-    pub fn outline(&self, _path: &RepoPath) -> Option<std::sync::Arc<Outline>> {
-        None
+    fn read(&self, path: &RepoPath) -> Option<Rc<str>> {
+        if let (Some(budget), Some(language)) = (self.budget.get(), Language::of(path)) {
+            let size = self.checkout.absolute(path).metadata().ok()?.len() as usize;
+            // Tree-sitter takes about ten times as long as oxc.
+            let cost = COST_OF_OPENING + size * if language.is_script() { 1 } else { 10 };
+            self.budget.set(Some(budget.checked_sub(cost)?));
+        }
+        Some(code::decode(&self.checkout.read(path)?).into())
+    }
+
+    /// With at least its declarations.
+    pub fn outline(&self, path: &RepoPath) -> Option<Arc<Outline>> {
+        self.outline_in(path, Detail::Declarations)
+    }
+
+    pub fn outline_in(&self, path: &RepoPath, detail: Detail) -> Option<Arc<Outline>> {
+        if let Some((_, outline)) = self.outlines.borrow().get(path).filter(|(known, _)| *known >= detail) {
+            return outline.clone();
+        }
+        let outline = self.text(path).and_then(|text| self.cache.outline(path, &text, detail));
+        self.outlines.borrow_mut().insert(path.clone(), (detail, outline.clone()));
+        outline
     }
 
     /// The files directly inside a folder, in order.
-    pub fn files_in(&self, _folder: &RepoPath) -> Vec<RepoPath> {
-        Vec::new()
+    pub fn files_in(&self, folder: &RepoPath) -> Vec<RepoPath> {
+        let added = self.added().filter(|file| file.parent().unwrap_or_default() == *folder).cloned();
+        let on_disk = self.entries(folder, false).filter(|file| !self.replaced.contains_key(file));
+        on_disk.chain(added).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    /// The folders directly inside a folder, in order.
+    pub fn folders_in(&self, folder: &RepoPath) -> Vec<RepoPath> {
+        self.entries(folder, true).collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     /// Every file with this name, such as `go.mod`. It lists the whole repository, so on a hook's
     /// path it gives nothing: look in [`folders_above`] first.
-    pub fn files_named(&self, _name: &str) -> Vec<RepoPath> {
-        Vec::new()
+    pub fn files_named(&self, name: &str) -> Vec<RepoPath> {
+        let is_hurried = self.budget.get().is_some();
+        let listing = self
+            .listing
+            .get_or_init(|| if is_hurried { Vec::new() } else { self.checkout.files().unwrap_or_default() });
+        let named =
+            listing.iter().chain(self.added()).filter(|file| file.file_name() == name && self.is_file(file));
+        named.cloned().collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    fn added(&self) -> impl Iterator<Item = &RepoPath> {
+        self.replaced.iter().filter(|(_, text)| text.is_some()).map(|(path, _)| path)
+    }
+
+    fn entries(&self, folder: &RepoPath, folders: bool) -> impl Iterator<Item = RepoPath> {
+        let entries = std::fs::read_dir(self.checkout.absolute(folder)).into_iter().flatten().flatten();
+        let wanted =
+            entries.filter(move |entry| entry.file_type().is_ok_and(|kind| kind.is_dir() == folders));
+        wanted.filter_map(move |entry| join(folder, entry.file_name().to_str()?))
     }
 }
 

@@ -16,7 +16,7 @@ use oxc_parser::{ParseOptions, Parser};
 use oxc_span::{SourceType, Span};
 
 use super::lines::Lines;
-use super::{Detail, Outline, Unreadable, stack};
+use super::{Detail, Outline, Step, Unreadable, stack};
 use crate::protocol::RepoPath;
 
 /// The export that a default import takes.
@@ -67,6 +67,14 @@ fn outline_of(program: &Program, detail: Detail) -> Outline {
         }
     }
     outline
+}
+
+pub fn wrapper_method(name: &str) -> Option<&'static [Step]> {
+    match name {
+        "filter" | "slice" | "concat" | "sort" | "reverse" | "values" => Some(&[]),
+        "find" | "pop" | "shift" | "at" | "get" => Some(&[Step::Unwrapped]),
+        _ => None,
+    }
 }
 
 fn range(span: Span) -> Range<usize> {

@@ -3,6 +3,7 @@
 mod go;
 mod python;
 mod rust;
+mod script;
 
 use super::tree::Tree;
 use crate::code::Language;
@@ -51,6 +52,7 @@ pub struct AllModules {
     python: python::Python,
     go: go::Go,
     rust: rust::Rust,
+    script: script::Script,
 }
 
 impl AllModules {
@@ -59,7 +61,7 @@ impl AllModules {
             Language::Python => &self.python,
             Language::Go => &self.go,
             Language::Rust => &self.rust,
-            Language::TypeScript | Language::JavaScript => return None,
+            Language::TypeScript | Language::JavaScript => &self.script,
         })
     }
 }

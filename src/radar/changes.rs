@@ -1,0 +1,188 @@
+//! The contracts that differ between a commit and a later state, with all its files taken together.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::Cache;
+use crate::checkout::{Checkout, GitError};
+use crate::code::{self, Detail, Language, Outline, Version, last_segment};
+use crate::protocol::{BreakKind, CommitId, ContractChange, ContractSubject, RepoPath};
+
+/// The later side of a comparison.
+#[derive(Clone, Copy)]
+pub enum Tip<'a> {
+    Commit(&'a CommitId),
+    /// With its uncommitted files, which are listed.
+    WorkTree(&'a Checkout, &'a [RepoPath]),
+}
+
+/// A file on both sides. `None` where it does not exist.
+pub struct FileVersions {
+    pub path: RepoPath,
+    pub before: Option<String>,
+    pub after: Option<String>,
+}
+
+/// The files that differ and that the radar reads.
+pub fn changed_files(checkout: &Checkout, base: &CommitId, tip: Tip) -> Result<Vec<FileVersions>, GitError> {
+    let (commit, dirty) = match tip {
+        Tip::Commit(commit) => (Some(commit.clone()), &[][..]),
+        Tip::WorkTree(other, dirty) => (other.head(), dirty),
+    };
+    let committed =
+        commit.filter(|commit| commit != base).map(|commit| checkout.changed_between(base, &commit));
+    let committed = committed.transpose()?.unwrap_or_default();
+    let deleted: BTreeSet<&RepoPath> = committed
+        .iter()
+        .filter(|file| file.before != file.after)
+        .filter_map(|file| file.before.as_ref())
+        .collect();
+    let paths = committed.iter().flat_map(|file| [&file.before, &file.after]).flatten().chain(dirty);
+    let paths: BTreeSet<&RepoPath> = paths.filter(|path| Language::of(path).is_some()).collect();
+    let paths: Vec<RepoPath> = paths.into_iter().cloned().collect();
+    let before = checkout.blobs(base, &paths)?;
+    let after = match tip {
+        Tip::Commit(commit) => checkout.blobs(commit, &paths)?,
+        Tip::WorkTree(other, _) => paths.iter().map(|path| other.read(path)).collect(),
+    };
+    // A file that is there and cannot be read has not been deleted.
+    let is_deleted = |path: &RepoPath| match tip {
+        Tip::Commit(_) => deleted.contains(path),
+        Tip::WorkTree(other, _) => other.absolute(path).symlink_metadata().is_err(),
+    };
+    let text = |bytes: Option<Vec<u8>>| bytes.map(|bytes| code::decode(&bytes).into_owned());
+    let files = paths.into_iter().zip(before.into_iter().zip(after));
+    let files =
+        files.filter(|(path, (before, after))| before != after && (after.is_some() || is_deleted(path)));
+    Ok(files
+        .map(|(path, (before, after))| FileVersions { path, before: text(before), after: text(after) })
+        .collect())
+}
+
+/// A file that parses on both sides. A side where it does not exist has the empty outline.
+struct Parsed<'a> {
+    file: &'a FileVersions,
+    before: Arc<Outline>,
+    after: Arc<Outline>,
+}
+
+pub fn changed_declarations(files: &[FileVersions], cache: &Cache) -> Vec<ContractChange> {
+    let parsed = files.iter().filter_map(|file| {
+        let FileVersions { path, before, after } = file;
+        let outline = |text: &Option<String>| match text {
+            Some(text) => cache.outline(path, text, Detail::Declarations),
+            None => Some(Arc::default()),
+        };
+        Some(Parsed { file, before: outline(before)?, after: outline(after)? })
+    });
+    let parsed: Vec<Parsed> = parsed.collect();
+    let changes = parsed.iter().flat_map(Parsed::changes).filter_map(|change| across_files(change, &parsed));
+    let mut changes: Vec<ContractChange> = changes.collect();
+    pass_renames_to_barrels(&mut changes);
+    changes
+}
+
+impl Parsed<'_> {
+    fn changes(&self) -> Vec<ContractChange> {
+        let before = Version { text: self.file.before.as_deref().unwrap_or_default(), outline: &self.before };
+        let after = Version { text: self.file.after.as_deref().unwrap_or_default(), outline: &self.after };
+        code::changed_contracts(&self.file.path, &self.before, &self.after, &code::differences(before, after))
+    }
+
+    fn newly_declares(&self, name: &str) -> bool {
+        self.after.declared(name).next().is_some() && self.before.declared(name).next().is_none()
+    }
+
+    /// Whether the change gives this file a new way to offer `name`.
+    fn newly_offers(&self, name: &str, is_declared_anew: bool) -> bool {
+        let sources = |outline: &Outline| {
+            let exports = outline
+                .exports
+                .iter()
+                .filter(|export| export.name == name)
+                .map(|export| export.target.clone());
+            let exports: Vec<_> = exports.collect();
+            let is_source =
+                |local: &str| local == name || exports.iter().any(|target| target.last_name() == Some(local));
+            let imports =
+                outline.imports.iter().filter(|import| import.local.as_deref().is_some_and(is_source));
+            let is_script = Language::of(&self.file.path).is_some_and(Language::is_script);
+            let imports: Vec<_> = imports
+                .filter(|_| !is_script || !exports.is_empty())
+                .map(|import| import.target.clone())
+                .collect();
+            [exports, imports].concat()
+        };
+        let (old, new) = (sources(&self.before), sources(&self.after));
+        let has_new_glob =
+            self.after.globs.iter().any(|glob| glob.reexports && !self.before.globs.contains(glob));
+        (!new.is_empty() && new != old) || self.newly_declares(name) || (has_new_glob && is_declared_anew)
+    }
+}
+
+/// A name that left one file may have arrived in another.
+fn across_files(mut change: ContractChange, files: &[Parsed]) -> Option<ContractChange> {
+    if change.change == BreakKind::Arity {
+        return Some(change);
+    }
+    let (name, home) = (&*change.symbol, files.iter().find(|other| other.file.path == change.defined_in)?);
+    let others = || files.iter().filter(|other| other.file.path != change.defined_in);
+    let is_member = name.contains('.');
+    let is_declared_anew = others().any(|other| other.newly_declares(name));
+    let mut heirs = others().filter(|other| other.newly_declares(name) || other.newly_offers(name, false));
+    if let Some(heir) = heirs.find(|other| is_member || is_same_module(home, other)) {
+        let accepts: Vec<_> = heir.after.declared(name).filter_map(|one| one.signature.clone()).collect();
+        return code::narrowed(&change.defined_in, name, &change.search.accepted, &accepts);
+    }
+    if is_member && is_pulled_up(name, home, files) {
+        return None;
+    }
+    let survives_in = others().filter(|other| other.newly_offers(name, is_declared_anew));
+    change.search.survives_in = survives_in.map(|other| other.file.path.clone()).collect();
+    Some(change)
+}
+
+/// Whether a type with bases lost a method that another type gained.
+fn is_pulled_up(method: &str, home: &Parsed, files: &[Parsed]) -> bool {
+    let Some((owner, member)) = method.rsplit_once('.') else { return false };
+    let has_bases = home.after.declarations.iter().any(|one| one.name == owner && !one.bases.is_empty());
+    let gains = |file: &Parsed| {
+        file.after
+            .declarations
+            .iter()
+            .any(|one| last_segment(&one.name) == member && file.newly_declares(&one.name))
+    };
+    has_bases && files.iter().any(gains)
+}
+
+/// Whether imports cannot tell the two files apart.
+fn is_same_module(old: &Parsed, new: &Parsed) -> bool {
+    fn module_path(path: &RepoPath) -> &str {
+        let stem = path.rsplit_once('.').map_or(&**path, |(stem, _)| stem);
+        ["/index", "/mod", "/__init__"].iter().find_map(|entry| stem.strip_suffix(entry)).unwrap_or(stem)
+    }
+    let (from, to) = (&old.file.path, &new.file.path);
+    match Language::of(from).zip(Language::of(to)) {
+        Some((ours, theirs)) if !ours.mixes_with(theirs) => false,
+        Some((Language::Go, _)) => from.parent() == to.parent(),
+        _ => module_path(from) == module_path(to),
+    }
+}
+
+/// A barrel that follows a rename reads as dropping one name, and should say what replaces it.
+fn pass_renames_to_barrels(changes: &mut [ContractChange]) {
+    let renamed = changes.iter().filter(|change| change.change == BreakKind::Renamed);
+    let renamed: BTreeMap<_, _> = renamed
+        .map(|change| (change.symbol.clone(), (change.before.clone(), change.after.clone())))
+        .collect();
+    for change in changes.iter_mut().filter(|change| {
+        change.search.subject == ContractSubject::Export && change.search.accepted.is_empty()
+    }) {
+        if let Some((before, after)) =
+            renamed.get(&change.symbol).filter(|_| change.change == BreakKind::Removed)
+        {
+            (change.change, change.before, change.after) =
+                (BreakKind::Renamed, before.clone(), after.clone());
+        }
+    }
+}

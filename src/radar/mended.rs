@@ -1,0 +1,105 @@
+//! Uses that a change broke and mended in one go. Other checkouts still hold them as they were, and
+//! will get the mended ones with the merge.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::changes::FileVersions;
+use super::lines::LineDiff;
+use super::tree::Tree;
+use super::{Cache, uses_in};
+use crate::checkout::{Checkout, GitError};
+use crate::code::{self, Detail};
+use crate::protocol::{BreakKind, CommitId, ContractChange, RepoPath, UseSite};
+
+/// Notes in each change which uses of `base` the changed `files` mend.
+pub fn record(
+    checkout: &Checkout,
+    base: &CommitId,
+    files: &[FileVersions],
+    changes: &mut [ContractChange],
+    cache: &Cache,
+) -> Result<(), GitError> {
+    let broken_on = |side: fn(&FileVersions) -> Option<&str>| {
+        let mut tree = Tree::new(checkout, cache);
+        files.iter().for_each(|file| tree.replace(&file.path, side(file)));
+        let grep = |words: &[String]| {
+            let spells = |file: &&FileVersions| {
+                side(file).is_some_and(|text| words.iter().any(|word| text.contains(word)))
+            };
+            Ok(files.iter().filter(spells).map(|file| file.path.clone()).collect())
+        };
+        uses_in(tree, changes, &grep)
+    };
+    let (earlier, later) =
+        (broken_on(|file| file.before.as_deref())?, broken_on(|file| file.after.as_deref())?);
+    let mut diffs = HashMap::new();
+    for (change, (earlier, later)) in changes.iter_mut().zip(earlier.into_iter().zip(later)) {
+        change.search.base = Some(base.clone());
+        for site in earlier {
+            let Some(file) = files.iter().find(|file| file.path == site.path) else { continue };
+            let stays_broken = |line| later.contains(&UseSite { path: site.path.clone(), line });
+            match &file.after {
+                Some(after)
+                    if later.iter().any(|other| other.path == site.path)
+                        || !is_rebound(change, file, cache) =>
+                {
+                    let diff = diffs
+                        .entry(&file.path)
+                        .or_insert_with(|| LineDiff::of(file.before.as_deref().unwrap_or_default(), after));
+                    if !diff.follow(site.line).is_some_and(stays_broken) {
+                        change.search.mended.push(site);
+                    }
+                }
+                _ => change.search.mended_files.push(site.path),
+            }
+        }
+        change.search.mended_files.dedup();
+    }
+    Ok(())
+}
+
+/// Whether the file goes on importing a removed name, from somewhere that has it.
+fn is_rebound(change: &ContractChange, file: &FileVersions, cache: &Cache) -> bool {
+    let outline = file.after.as_ref().and_then(|text| cache.outline(&file.path, text, Detail::Declarations));
+    let binds = |import: &code::Import| import.local.as_deref() == Some(&change.symbol);
+    change.change != BreakKind::Arity && outline.is_some_and(|outline| outline.imports.iter().any(binds))
+}
+
+/// Drops from each change's `uses` those that it mended.
+pub fn leave_out(
+    checkout: &Checkout,
+    changes: &[ContractChange],
+    uses: &mut [Vec<UseSite>],
+) -> Result<(), GitError> {
+    let mut wanted: HashMap<Option<&CommitId>, BTreeSet<RepoPath>> = HashMap::new();
+    for (change, uses) in changes.iter().zip(uses.iter_mut()) {
+        uses.retain(|site| !change.search.mended_files.contains(&site.path));
+        let shared =
+            change.search.mended.iter().filter(|mended| uses.iter().any(|site| site.path == mended.path));
+        shared.for_each(|mended| {
+            _ = wanted.entry(change.search.base.as_ref()).or_default().insert(mended.path.clone())
+        });
+    }
+    for (base, paths) in wanted {
+        let paths = Vec::from_iter(paths);
+        let known = base.filter(|base| checkout.resolve(base).is_some());
+        let Some(earlier) = known.cloned().or_else(|| checkout.fork_point()) else { continue };
+        for (path, blob) in paths.iter().zip(checkout.blobs(&earlier, &paths)?) {
+            let (then, now) = (blob.unwrap_or_default(), checkout.read(path).unwrap_or_default());
+            let (then, now) = (code::decode(&then), code::decode(&now));
+            let diff = if known.is_some() { LineDiff::of(&then, &now) } else { LineDiff::of(&now, &then) };
+            for (change, uses) in
+                changes.iter().zip(uses.iter_mut()).filter(|(change, _)| change.search.base.as_ref() == base)
+            {
+                let mended = change.search.mended.iter().filter(|mended| mended.path == *path);
+                let is_mended = |line: u32| match known {
+                    Some(_) => mended.clone().any(|mended| diff.follow(mended.line) == Some(line)),
+                    // Without that commit, only lines that this checkout wrote are surely not among them.
+                    None => mended.clone().next().is_some() && diff.follow(line).is_some(),
+                };
+                uses.retain(|site| site.path != *path || !is_mended(site.line));
+            }
+        }
+    }
+    Ok(())
+}

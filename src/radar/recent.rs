@@ -1,0 +1,71 @@
+//! The contracts that a checkout changed in the last day.
+
+use std::time::Duration;
+
+use super::changes::Tip;
+use super::{Cache, changes_between};
+use crate::checkout::{Checkout, GitError};
+use crate::code;
+use crate::protocol::{BreakKind, CommitId, ContractChange, Timestamp};
+
+const RECENT: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// The changes on its branch and in its uncommitted work, each with the commit that holds it.
+pub fn changed_contracts(
+    checkout: &Checkout,
+    cache: &mut Cache,
+) -> Result<Vec<(ContractChange, Option<CommitId>)>, GitError> {
+    let Some(head) = checkout.head() else { return Ok(Vec::new()) };
+    let dirty = checkout.dirty()?;
+    code::on_deep_stack(move || {
+        let mut found: Vec<(ContractChange, Option<CommitId>)> = Vec::new();
+        for base in bases(checkout, &head)? {
+            for change in changes_between(checkout, &base, Tip::WorkTree(checkout, &dirty), cache)? {
+                let is_same = |known: &ContractChange| {
+                    known.symbol == change.symbol && known.defined_in == change.defined_in
+                };
+                match found.iter_mut().find(|(known, _)| is_same(known)) {
+                    Some((known, commit)) => {
+                        // Uses of the form in between break as well.
+                        if known.change == BreakKind::Arity && known.search.accepted != change.search.accepted
+                        {
+                            known.search.accepted.extend(change.search.accepted);
+                        }
+                        commit.take_if(|_| base == head);
+                    }
+                    None => {
+                        let commit = (base != head).then(|| checkout.last_change(&head, &change.defined_in));
+                        found.push((change, commit.flatten()));
+                    }
+                }
+            }
+        }
+        Ok(found)
+    })
+}
+
+/// The commits that others may have built on, oldest first: where the day's work began, where each
+/// other worktree and the default branch left it, and `HEAD`.
+fn bases(checkout: &Checkout, head: &CommitId) -> Result<Vec<CommitId>, GitError> {
+    let is_on_default = checkout.branch().is_some() && checkout.branch() == checkout.default_branch();
+    let fork =
+        if is_on_default { None } else { checkout.default_branch().and_then(|_| checkout.fork_point()) };
+    let since = Timestamp(Timestamp::now().0.saturating_sub(RECENT.as_millis() as _));
+    let mut line = checkout.line_since(head, since, fork.as_ref())?;
+    if line.len() > 2 {
+        let pushed = checkout.resolve("@{upstream}");
+        let tips = checkout.worktrees().into_iter().filter_map(|other| other.head()).chain(pushed);
+        let shared: Vec<CommitId> =
+            tips.filter(|tip| tip != head).filter_map(|tip| checkout.merge_base(head, &tip)).collect();
+        let oldest = line[line.len() - 1].clone();
+        line.retain(|commit| commit == head || *commit == oldest || shared.contains(commit));
+    }
+    // After a merge from the default branch, its changes are not this branch's.
+    if let (Some(fork), [_, .., oldest]) = (fork, &mut line[..])
+        && checkout.is_ancestor(oldest, &fork)
+    {
+        *oldest = fork;
+    }
+    line.reverse();
+    Ok(line)
+}

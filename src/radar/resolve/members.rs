@@ -1,0 +1,208 @@
+//! Members of types and values, and what calls give.
+
+use std::collections::{HashSet, VecDeque};
+use std::rc::Rc;
+
+use super::{Declared, Entity, Found, MAX_DEPTH, Resolver, View};
+use crate::code::{Declaration, Kind, Language, Reference, Visibility, last_segment};
+use crate::protocol::{BreakKind, RepoPath};
+use crate::radar::specific::is_specific;
+
+impl Resolver<'_> {
+    pub(super) fn member(&self, from: &RepoPath, entity: &Entity, name: &str) -> Found {
+        match self.settle_value(entity) {
+            Entity::Module(module) => self.in_module(from, &module, name),
+            Entity::Declared(owner) => self.in_type(from, &owner, name, true),
+            Entity::Instance(owner) => self.in_type(from, &owner, name, false),
+            wrapper @ Entity::Wrapped(_) => self.wrapper_method(from, &wrapper, name).into(),
+            Entity::Foreign | Entity::Giving(_) => Entity::Foreign.into(),
+            Entity::Unknown | Entity::Missing => self.by_name_alone(from, name),
+        }
+    }
+
+    fn by_name_alone(&self, from: &RepoPath, name: &str) -> Found {
+        let Some(method) = self.unique_methods.get(name).map(|index| Declared::of(&self.changes[*index]))
+        else {
+            return Entity::Unknown.into();
+        };
+        self.across_change(&method.file, &method.name, *from != method.file, || {
+            Entity::Declared(method.clone()).into()
+        })
+    }
+
+    /// The member `name` of a type or of its bases, nearest first.
+    pub(super) fn in_type(&self, from: &RepoPath, owner: &Declared, name: &str, through_type: bool) -> Found {
+        let mut fallback = Entity::Missing;
+        for ancestor in self.lineage(owner) {
+            match ancestor {
+                Entity::Declared(owner) => {
+                    let found = self.own_member(from, &owner, name);
+                    if !found.is_missing() {
+                        return Found { through_type, ..found };
+                    }
+                }
+                // A base from elsewhere may well have a `get` or a `close` of its own.
+                _ if !is_specific(name) => fallback = Entity::Foreign,
+                _ => {}
+            }
+        }
+        fallback.into()
+    }
+
+    /// A type, then all that it inherits from.
+    fn lineage(&self, owner: &Declared) -> impl Iterator<Item = Entity> {
+        let (mut pending, mut seen) = (VecDeque::from([Entity::Declared(owner.clone())]), HashSet::new());
+        let mut last = None;
+        // Bases are resolved only when they are asked for, as that opens more files.
+        std::iter::from_fn(move || {
+            if let Some(Entity::Declared(owner)) = last.take().filter(|_| seen.len() < MAX_DEPTH)
+                && seen.insert(owner.clone())
+            {
+                pending.extend(self.bases_of(&owner).iter().cloned());
+            }
+            last = pending.pop_front();
+            last.clone()
+        })
+    }
+
+    fn own_member(&self, from: &RepoPath, owner: &Declared, name: &str) -> Found {
+        let member = format!("{}.{name}", owner.name);
+        let look_in = |file: &RepoPath, member: &str| {
+            self.across_change(file, member, from != file, || {
+                let is_own = |one: &Declaration| one.visibility != Visibility::Inherited;
+                let is_declared =
+                    self.tree.outline(file).is_some_and(|outline| outline.declared(member).any(is_own));
+                if is_declared { Entity::Declared(Declared::new(file, member)) } else { Entity::Missing }
+                    .into()
+            })
+        };
+        // Methods may be written far from their type, where only a change says to look.
+        let changed = self
+            .changes
+            .iter()
+            .filter_map(|change| Some((change, change.symbol.strip_suffix(name)?.strip_suffix('.')?)));
+        let mut elsewhere = changed.filter(|(change, type_name)| {
+            change.defined_in != owner.file
+                && last_segment(type_name) == last_segment(&owner.name)
+                && self.settle(&self.resolve(&change.defined_in, &Reference::declared(type_name)).entity)
+                    == Entity::Declared(owner.clone())
+        });
+        let in_package = || {
+            let siblings =
+                self.package(&owner.file).map(|package| self.files_of(&package, name)).unwrap_or_default();
+            siblings.iter().map(|file| look_in(file, &member)).find(|found| !found.is_missing())
+        };
+        look_in(&owner.file, &member).or_else(|| {
+            let changed = elsewhere.next().map(|(change, _)| look_in(&change.defined_in, &change.symbol));
+            changed.or_else(in_package).unwrap_or_else(|| Entity::Missing.into())
+        })
+    }
+
+    fn bases_of(&self, owner: &Declared) -> Rc<[Entity]> {
+        self.remember(&self.bases, owner.clone(), Rc::default(), || {
+            let Some(outline) = self.tree.outline(&owner.file) else { return Rc::from([Entity::Unknown]) };
+            let parts = outline.declarations.iter().filter(|one| one.name == owner.name);
+            let bases = parts.flat_map(|part| part.bases.iter().map(move |base| (part.kind, base)));
+            let bases =
+                bases.filter_map(|(kind, base)| match self.settle(&self.resolve(&owner.file, base).entity) {
+                    Entity::Declared(base) | Entity::Instance(base) => Some(Entity::Declared(base)),
+                    // A foreign trait's methods are written in its `impl`, so it brings no others to speak of.
+                    _ => (kind != Kind::Extension).then_some(Entity::Foreign),
+                });
+            bases.collect()
+        })
+    }
+
+    /// Follows variables, fields and aliases to what they hold.
+    fn settle_value(&self, entity: &Entity) -> Entity {
+        let Entity::Declared(declared) = entity else { return entity.clone() };
+        let holds_value = |kind| matches!(kind, Kind::Value | Kind::Alias | Kind::Accessor);
+        let kinds = self.kinds(declared);
+        if kinds.is_empty() || !kinds.into_iter().all(holds_value) {
+            return entity.clone();
+        }
+        self.value_of(declared)
+    }
+
+    /// As [`Self::settle_value`], and from a CommonJS module to the one thing that it exports.
+    pub fn settle(&self, entity: &Entity) -> Entity {
+        match self.settle_value(entity) {
+            Entity::Module(module) => self
+                .whole_export(&module)
+                .map_or(Entity::Module(module), |whole| self.settle_value(&whole.entity)),
+            settled => settled,
+        }
+    }
+
+    /// What a declaration holds or returns, where all its overloads agree.
+    fn value_of(&self, declared: &Declared) -> Entity {
+        self.remember(&self.values, declared.clone(), Entity::Unknown, || {
+            let Some(outline) = self.tree.outline(&declared.file) else { return Entity::Unknown };
+            let values = outline.declared(&declared.name).map(|one| &one.value);
+            let mut known = values.filter(|value| **value != Reference::unknown());
+            let Some(value) = known.next().filter(|first| known.all(|other| other == *first)) else {
+                return Entity::Unknown;
+            };
+            match self.resolve(&declared.file, value).entity {
+                Entity::Missing => Entity::Foreign,
+                entity => self.settle_value(&entity),
+            }
+        })
+    }
+
+    pub(super) fn result_of(&self, callee: &Entity) -> Entity {
+        let declared = match self.settle(callee) {
+            Entity::Declared(declared) => declared,
+            Entity::Foreign => return Entity::Foreign,
+            _ => return Entity::Unknown,
+        };
+        if self.is_function(&Entity::Declared(declared.clone())) && !self.has_prototype(&declared) {
+            return self.value_of(&declared);
+        }
+        if self.kinds(&declared).is_empty() { Entity::Unknown } else { Entity::Instance(declared) }
+    }
+
+    /// Whether a function is a class of the old kind, with methods and no result of its own.
+    fn has_prototype(&self, function: &Declared) -> bool {
+        self.tree.outline(&function.file).is_some_and(|outline| {
+            outline
+                .declared(&function.name)
+                .all(|one| one.value == Reference::unknown() && one.kind == Kind::Function)
+                && outline.declarations.iter().any(|one| one.owner() == Some(&function.name))
+        })
+    }
+
+    /// The function or constructor that runs when `found` is called.
+    pub fn callee(&self, from: &RepoPath, found: &Found) -> Option<Declared> {
+        let Entity::Declared(declared) = self.settle(&found.entity) else { return None };
+        let outline = self.tree.outline(&declared.file)?;
+        let is_callable = outline.declared(&declared.name).any(|one| one.signature.is_some());
+        if is_callable || !self.kinds(&declared).contains(&Kind::Type) {
+            return Some(declared);
+        }
+        let constructor = Language::of(&declared.file)?.constructor(last_segment(&declared.name))?;
+        match self.in_type(from, &declared, constructor, false).entity {
+            Entity::Declared(constructor) => Some(constructor),
+            _ => None,
+        }
+    }
+
+    /// The change to the arguments that `callee` takes.
+    pub fn arity_change(&self, callee: &Declared) -> Option<usize> {
+        debug_assert_eq!(self.view, View::Before);
+        self.changes.iter().position(|change| {
+            change.change == BreakKind::Arity
+                && *change.symbol == callee.name
+                && change.defined_in == callee.file
+        })
+    }
+
+    pub(super) fn is_function(&self, entity: &Entity) -> bool {
+        matches!(entity, Entity::Declared(declared) if self.kinds(declared).contains(&Kind::Function))
+    }
+
+    fn kinds(&self, declared: &Declared) -> Vec<Kind> {
+        let outline = self.tree.outline(&declared.file);
+        outline.iter().flat_map(|outline| outline.declared(&declared.name)).map(|one| one.kind).collect()
+    }
+}

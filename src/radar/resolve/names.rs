@@ -1,0 +1,199 @@
+//! Top-level names: those in a file's scope, and those that a module offers.
+
+use std::collections::{HashSet, VecDeque};
+use std::rc::Rc;
+
+use super::{Declared, Entity, Found, Module, Resolver, View};
+use crate::code::{DEFAULT_EXPORT, Language, Outline, Reference, Root, WHOLE_EXPORT};
+use crate::protocol::{ContractSubject, RepoPath};
+
+fn is_script(file: &RepoPath) -> bool {
+    Language::of(file).is_some_and(Language::is_script)
+}
+
+impl Resolver<'_> {
+    /// What `name` means inside `file`.
+    pub(super) fn in_scope(&self, file: &RepoPath, name: &str) -> Found {
+        self.remember(&self.scoped, Declared::new(file, name), Entity::Missing.into(), || {
+            let own = self.across_change(file, name, false, || match self.tree.outline(file) {
+                Some(outline) => self.bound_in(file, &outline, name),
+                None => Entity::Unknown.into(),
+            });
+            own.or_else(|| self.in_package(file, name))
+                .or_else(|| self.through_globs(self.globs_of(file, false).to_vec(), name))
+                .or_else(|| self.unbound(file, name))
+        })
+    }
+
+    pub(super) fn in_module(&self, from: &RepoPath, module: &Rc<Module>, name: &str) -> Found {
+        let found = self.through_globs(vec![Entity::Module(module.clone())], name);
+        found.or_else(|| self.child(from, module, name)).or_else(|| match self.whole_export(module) {
+            // A default import of a CommonJS module takes the module itself.
+            Some(whole) if name == DEFAULT_EXPORT => whole,
+            Some(whole) => self.member(from, &whole.entity, name),
+            None if name == DEFAULT_EXPORT => Entity::Module(module.clone()).into(),
+            None => Entity::Missing.into(),
+        })
+    }
+
+    pub(super) fn whole_export(&self, module: &Module) -> Option<Found> {
+        let file = module.files.first().filter(|file| is_script(file))?;
+        // `module.exports = require("./other")` may go round in a circle.
+        let whole = self.remember(&self.offered, Declared::new(file, ""), Entity::Missing.into(), || {
+            let whole = self.offered_by(file, WHOLE_EXPORT);
+            match &whole.entity {
+                Entity::Module(inner) if self.tree.outline(&inner.path).is_none() => Entity::Unknown.into(),
+                Entity::Module(inner) if inner.path == module.path => Entity::Missing.into(),
+                Entity::Module(inner) => self.whole_export(inner).unwrap_or(whole),
+                _ => whole,
+            }
+        });
+        Some(whole).filter(|whole| !whole.is_missing())
+    }
+
+    pub(super) fn child(&self, from: &RepoPath, module: &Module, name: &str) -> Found {
+        as_found(self.modules.of(from).and_then(|rules| rules.child(self.tree, module, name)))
+    }
+
+    pub(super) fn unbound(&self, file: &RepoPath, name: &str) -> Found {
+        as_found(self.modules.of(file).and_then(|rules| rules.unbound(self.tree, file, name)))
+    }
+
+    /// Looks a name up as the view has it, whatever the file on disk says.
+    pub(super) fn across_change(
+        &self,
+        file: &RepoPath,
+        name: &str,
+        from_outside: bool,
+        on_disk: impl FnOnce() -> Found,
+    ) -> Found {
+        let declared = Declared::new(file, name);
+        let removal = self.removals.get(&declared).copied();
+        let removal = removal.filter(|index| {
+            from_outside || self.changes[*index].search.subject == ContractSubject::Declaration
+        });
+        match (self.view, removal) {
+            (View::After, Some(_)) => Entity::Missing.into(),
+            (View::After, None) if from_outside && self.gains(file, name) => Entity::Foreign.into(),
+            (View::Before, Some(index)) => {
+                let found = on_disk().or_else(|| Entity::Declared(declared).into());
+                Found { removed_by: found.removed_by.or(Some(index)), ..found }
+            }
+            (_, None) => on_disk(),
+        }
+    }
+
+    fn gains(&self, file: &RepoPath, name: &str) -> bool {
+        self.changes.iter().any(|change| &*change.symbol == name && change.search.survives_in.contains(file))
+    }
+
+    /// The declaration or import of `name` in a file.
+    fn bound_in(&self, file: &RepoPath, outline: &Outline, name: &str) -> Found {
+        if outline.declared(name).next().is_some() {
+            return Entity::Declared(Declared::new(file, name)).into();
+        }
+        let mut imports = outline.imports.iter().filter(|import| import.local.as_deref() == Some(name));
+        let Some(first) = imports.next() else { return Entity::Missing.into() };
+        // `use name::name` starts from the module of that name, and not from itself.
+        match (&first.target.root, self.unbound(file, name).entity) {
+            (Root::Name(root), module @ Entity::Module(_)) if root == name => first
+                .target
+                .steps
+                .iter()
+                .fold(module.into(), |found: Found, step| self.step(file, &found.entity, step)),
+            _ => self.resolve(file, &first.target),
+        }
+    }
+
+    fn in_package(&self, file: &RepoPath, name: &str) -> Found {
+        let package = self.package(file);
+        let siblings =
+            package.iter().flat_map(|package| self.files_of(package, name)).filter(|other| other != file);
+        let mut found = siblings.map(|sibling| self.offered_by(&sibling, name));
+        found.find(|found| !found.is_missing()).unwrap_or_else(|| Entity::Missing.into())
+    }
+
+    /// The files of a module that may offer `name`. The others are never parsed.
+    pub(super) fn files_of(&self, module: &Module, name: &str) -> Vec<RepoPath> {
+        let mut files = module.files.clone();
+        files.retain(|file| {
+            self.removals.contains_key(&Declared::new(file, name))
+                || self.gains(file, name)
+                || self.mentions(file, &[name])
+        });
+        files
+    }
+
+    fn mentions(&self, file: &RepoPath, words: &[&str]) -> bool {
+        let words = words
+            .iter()
+            .map(|word| if matches!(*word, DEFAULT_EXPORT | WHOLE_EXPORT) { "export" } else { word });
+        self.tree.text(file).is_none_or(|text| words.into_iter().any(|word| text.contains(word)))
+    }
+
+    /// What one file offers under `name`, its globs aside.
+    fn offered_by(&self, file: &RepoPath, name: &str) -> Found {
+        self.remember(&self.offered, Declared::new(file, name), Entity::Missing.into(), || {
+            self.across_change(file, name, true, || {
+                let Some(outline) = self.tree.outline(file) else { return Entity::Unknown.into() };
+                let mut exports = outline.exports.iter().filter(|export| export.name == name);
+                let known = exports.clone().rfind(|export| export.target.root != Root::Unknown);
+                match known.or_else(|| exports.next()) {
+                    Some(export) if is_script(file) || export.target != Reference::name(name) => {
+                        self.resolve(file, &export.target)
+                    }
+                    None if is_script(file) => Entity::Missing.into(),
+                    // A package's files share their declarations, and keep their imports to themselves.
+                    _ if outline.declared(name).next().is_none() && self.package(file).is_some() => {
+                        Entity::Missing.into()
+                    }
+                    _ => self.bound_in(file, &outline, name),
+                }
+            })
+        })
+    }
+
+    /// Looks in `starts`, then in all that they re-export.
+    fn through_globs(&self, starts: Vec<Entity>, name: &str) -> Found {
+        let (mut pending, mut seen) = (VecDeque::from(starts), HashSet::new());
+        let mut fallback = Entity::Missing;
+        while let Some(source) = pending.pop_front() {
+            let found = match source {
+                Entity::Module(module) if seen.insert(module.clone()) => {
+                    let mut offers =
+                        self.files_of(&module, name).into_iter().map(|file| self.offered_by(&file, name));
+                    let found = offers.find(|found| !found.is_missing());
+                    if let (None, [file], false) = (&found, &module.files[..], name == DEFAULT_EXPORT) {
+                        pending.extend(self.globs_of(file, true).iter().cloned());
+                    }
+                    found
+                }
+                Entity::Declared(owner) => Some(self.in_type(&owner.file, &owner, name, true)),
+                _ => None,
+            };
+            match found {
+                Some(Found { entity: Entity::Unknown, removed_by: None, .. }) => fallback = Entity::Unknown,
+                Some(found) if !found.is_missing() => return found,
+                _ => {}
+            }
+        }
+        fallback.into()
+    }
+
+    /// What the globs of a file bring into its own scope, or (`from_outside`) pass on.
+    fn globs_of(&self, file: &RepoPath, from_outside: bool) -> Rc<[Entity]> {
+        self.remember(&self.globs, (file.clone(), from_outside), Rc::default(), || {
+            let marks: &[&str] =
+                if is_script(file) { &["export *", "export*", "export type *", "require("] } else { &["*"] };
+            let outline =
+                (!from_outside || self.mentions(file, marks)).then(|| self.tree.outline(file)).flatten();
+            let globs = outline.iter().flat_map(|outline| &outline.globs);
+            let globs = globs.filter(|glob| if from_outside { glob.reexports } else { glob.binds });
+            globs.map(|glob| self.resolve(file, &glob.module).entity).collect()
+        })
+    }
+}
+
+fn as_found(module: Option<Module>) -> Found {
+    module.map_or(Entity::Missing, |module| Entity::Module(Rc::new(module))).into()
+}

@@ -1,0 +1,237 @@
+//! Finds the uses of changed declarations: grep for their names, then resolve what the hits write.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use super::modules::AllModules;
+use super::resolve::{Declared, Entity, Resolver, View};
+use super::specific::is_specific;
+use super::tree::Tree;
+use crate::checkout::GitError;
+use crate::code::{
+    Arguments, DEFAULT_EXPORT, Detail, Kind, Language, Outline, Reference, Root, WHOLE_EXPORT, last_segment,
+};
+use crate::protocol::{BreakKind, ContractChange, RepoPath, UseSite};
+
+/// Each round follows the aliases that the one before found.
+const MAX_ROUNDS: usize = 5;
+
+/// Gives the files that may hold any of some words.
+pub type Grep<'a> = &'a dyn Fn(&[String]) -> Result<Vec<RepoPath>, GitError>;
+
+/// For each change, the uses that it breaks, in order.
+pub fn broken_uses(
+    tree: &Tree,
+    changes: &[ContractChange],
+    grep: Grep,
+) -> Result<Vec<Vec<UseSite>>, GitError> {
+    let modules = AllModules::default();
+    let hits = Hits::gather(tree, &Resolver::new(tree, &modules, changes, View::Before), changes, grep)?;
+    let unique = unique_methods(tree, changes, &hits.files);
+    let judge = Judge {
+        before: Resolver::new(tree, &modules, changes, View::Before).following(unique.clone()),
+        after: Resolver::new(tree, &modules, changes, View::After).following(unique),
+        changes,
+    };
+    let mut broken = vec![BTreeSet::new(); changes.len()];
+    for file in &hits.files {
+        let Some(outline) = tree.outline_in(file, Detail::Uses) else { continue };
+        let names = hits.names_in(&outline);
+        let imports = outline.imports.iter().map(|import| (&import.target, import.line, None));
+        let uses = outline.uses.iter().map(|one| (&one.target, one.line, one.arguments.as_ref()));
+        for (target, line, arguments) in imports.chain(uses).filter(|(target, ..)| names.may_mean(target)) {
+            if let Some(index) = judge.breaker(file, target, arguments) {
+                broken[index].insert(UseSite { path: file.clone(), line });
+            }
+        }
+    }
+    Ok(broken.into_iter().map(Vec::from_iter).collect())
+}
+
+struct Judge<'a> {
+    before: Resolver<'a>,
+    after: Resolver<'a>,
+    changes: &'a [ContractChange],
+}
+
+impl Judge<'_> {
+    /// The change after which this use, which worked before, does not.
+    fn breaker(&self, file: &RepoPath, target: &Reference, arguments: Option<&Arguments>) -> Option<usize> {
+        let found = self.before.resolve(file, target);
+        if let Some(index) = found.removed_by {
+            return (self.after.resolve(file, target).entity == Entity::Missing).then_some(index);
+        }
+        let arguments = arguments?;
+        let index = self.before.arity_change(&self.before.callee(file, &found)?)?;
+        let is_constructor = matches!(&found.entity, Entity::Declared(named) if last_segment(&named.name) != last_segment(&self.changes[index].symbol));
+        let fits = |overloads: &[_]| {
+            overloads.iter().any(|one| arguments.fit(one, found.through_type && !is_constructor))
+        };
+        let search = &self.changes[index].search;
+        (fits(&search.accepted) && !fits(&search.accepts)).then_some(index)
+    }
+}
+
+/// The names that the changed declarations go by, and the files that spell any of them.
+struct Hits {
+    names: HashSet<String>,
+    files: BTreeSet<RepoPath>,
+}
+
+impl Hits {
+    fn gather(
+        tree: &Tree,
+        resolver: &Resolver,
+        changes: &[ContractChange],
+        grep: Grep,
+    ) -> Result<Self, GitError> {
+        let languages: Vec<Language> =
+            changes.iter().filter_map(|change| Language::of(&change.defined_in)).collect();
+        let is_kin = |file: &RepoPath| {
+            Language::of(file).is_some_and(|own| languages.iter().any(|other| own.mixes_with(*other)))
+        };
+        let mut hits = Self {
+            names: HashSet::new(),
+            files: changes.iter().map(|change| change.defined_in.clone()).collect(),
+        };
+        let mut words: BTreeSet<String> = BTreeSet::new();
+        for change in changes {
+            for name in names_of(change) {
+                words.insert(word_for(name, &change.defined_in));
+                hits.names.insert(name.into());
+            }
+        }
+        let mut searched = BTreeSet::new();
+        for _ in 0..MAX_ROUNDS {
+            for file in hits.files.clone() {
+                for alias in hits.aliases_in(tree, resolver, &file) {
+                    words.insert(word_for(&alias, &file));
+                    hits.names.insert(alias);
+                }
+            }
+            let fresh: Vec<String> = words.difference(&searched).cloned().collect();
+            if fresh.is_empty() {
+                break;
+            }
+            hits.files.extend(grep(&fresh)?.into_iter().filter(is_kin));
+            searched.extend(fresh);
+        }
+        Ok(hits)
+    }
+
+    /// The further names under which `file` hands a changed declaration on.
+    fn aliases_in(&self, tree: &Tree, resolver: &Resolver, file: &RepoPath) -> Vec<String> {
+        let Some(outline) = tree.outline_in(file, Detail::Uses) else { return Vec::new() };
+        let names = self.names_in(&outline);
+        let is_script = Language::of(file).is_some_and(Language::is_script);
+        let exports = outline.exports.iter().map(|export| (export.name.clone(), export.target.clone()));
+        let bound =
+            names.local.iter().filter(|_| !is_script).map(|name| (name.to_string(), Reference::name(*name)));
+        let is_changed = |target: &Reference| {
+            let found = resolver.resolve(file, target);
+            found.removed_by.is_some()
+                || resolver
+                    .callee(file, &found)
+                    .is_some_and(|callee| resolver.arity_change(&callee).is_some())
+        };
+        // Every default export has the one name, and is searched for by its own file's.
+        let is_news = |name: &String| !self.names.contains(name) || is_nameless(name);
+        let aliases = exports
+            .chain(bound)
+            .filter(|(name, target)| is_news(name) && names.may_mean(target) && is_changed(target));
+        aliases.map(|(name, _)| name).collect()
+    }
+
+    fn names_in<'a>(&'a self, outline: &'a Outline) -> Names<'a> {
+        let mut names = Names { shared: &self.names, local: HashSet::new() };
+        for import in &outline.imports {
+            if names.may_mean(&import.target) {
+                names.local.extend(import.local.as_deref());
+            }
+        }
+        for declaration in &outline.declarations {
+            let held = (declaration.kind != Kind::Function).then_some(&declaration.value);
+            if declaration.bases.iter().chain(held).any(|other| names.may_mean(other)) {
+                names.local.insert(last_segment(&declaration.name));
+            }
+        }
+        names
+    }
+}
+
+/// The names in one file that are worth resolving.
+struct Names<'a> {
+    shared: &'a HashSet<String>,
+    local: HashSet<&'a str>,
+}
+
+impl Names<'_> {
+    fn may_mean(&self, reference: &Reference) -> bool {
+        match reference.last_name() {
+            Some(name) => {
+                self.local.contains(name)
+                    || self.shared.contains(name)
+                    || (name == DEFAULT_EXPORT && self.shared.contains(WHOLE_EXPORT))
+            }
+            None => {
+                matches!(reference.root, Root::Module(_))
+                    && reference.steps.is_empty()
+                    && self.shared.contains(WHOLE_EXPORT)
+            }
+        }
+    }
+}
+
+fn names_of(change: &ContractChange) -> Vec<&str> {
+    let Some((owner, member)) = change.symbol.rsplit_once('.') else { return vec![&change.symbol] };
+    let owner = last_segment(owner);
+    match Language::of(&change.defined_in) {
+        Some(Language::Python) if member == "__init__" => vec![owner, member],
+        Some(language) if language.constructor(owner) == Some(member) => vec![owner],
+        _ => vec![member],
+    }
+}
+
+fn is_nameless(export: &str) -> bool {
+    matches!(export, DEFAULT_EXPORT | WHOLE_EXPORT)
+}
+
+/// The word that a user of `name` must write. For a default export, that is the module's name.
+fn word_for(name: &str, file: &RepoPath) -> String {
+    if !is_nameless(name) {
+        return name.into();
+    }
+    let stem = file.file_name().split('.').next().unwrap_or_default();
+    match (stem, file.parent()) {
+        ("index", Some(folder)) => folder.file_name().into(),
+        // `require("..")` spells no name at all.
+        ("index", None) => "require".into(),
+        _ => stem.into(),
+    }
+}
+
+/// The changed methods whose names are specific and which nothing else in the repository declares.
+fn unique_methods(
+    tree: &Tree,
+    changes: &[ContractChange],
+    files: &BTreeSet<RepoPath>,
+) -> HashMap<String, usize> {
+    let is_unique = |change: &ContractChange, name: &str| {
+        let changed = Declared::of(change);
+        let mut spelling =
+            files.iter().filter(|file| tree.text(file).is_some_and(|text| text.contains(name)));
+        spelling.all(|file| {
+            tree.outline(file).is_some_and(|outline| {
+                let mut namesakes = outline.declarations.iter().filter(|one| last_segment(&one.name) == name);
+                namesakes.all(|one| *file == changed.file && one.name == changed.name)
+            })
+        })
+    };
+    let methods = changes.iter().enumerate().filter_map(|(index, change)| {
+        let (owner, name) = change.symbol.rsplit_once('.')?;
+        let is_moved = change.change != BreakKind::Arity && !change.search.survives_in.is_empty();
+        let is_alone = changes.iter().filter(|other| last_segment(&other.symbol) == name).count() == 1;
+        (name != last_segment(owner) && is_specific(name) && is_alone && !is_moved && is_unique(change, name))
+            .then(|| (name.into(), index))
+    });
+    methods.collect()
+}
