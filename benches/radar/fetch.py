@@ -27,7 +27,9 @@ def repository_of(package: Package, cache: Path) -> Path:
     repo.parent.mkdir(parents=True, exist_ok=True)
     download = {"typescript": from_npm, "python": from_pypi, "go": from_debian, "rust": from_crates}
     with tempfile.TemporaryDirectory() as scratch:
-        shutil.copytree(download[package.language](package, Path(scratch)), repo / package.into, symlinks=True)
+        shutil.copytree(
+            download[package.language](package, Path(scratch)), repo / package.into, symlinks=True
+        )
     for path, source in sources_of(repo, package.language).items():
         (repo / path).write_bytes(SUPPRESSIONS.sub(b"", source))
     if package.language == "typescript":
@@ -38,7 +40,17 @@ def repository_of(package: Package, cache: Path) -> Path:
         cargo.keep_what_compiles(repo, cache)
     run("git", "init", "-q", "-b", "main", cwd=repo)
     run("git", "add", "-A", "--force", cwd=repo)
-    run("git", "-c", "user.name=bench", "-c", "user.email=bench@example.com", "commit", "-qm", "Import", cwd=repo)
+    run(
+        "git",
+        "-c",
+        "user.name=bench",
+        "-c",
+        "user.email=bench@example.com",
+        "commit",
+        "-qm",
+        "Import",
+        cwd=repo,
+    )
     return repo
 
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
+from tree_sitter import Node
+
 from model import Language
 from syntax import Definition, field, text_of
-from tree_sitter import Node
 
 
 class Spelling(NamedTuple):
@@ -61,7 +62,9 @@ def insert_parameter(definition: Definition, after: list[Node], text: str) -> Ed
         return Edit(after[-1].end_byte, after[-1].end_byte, f", {text}")
     if not (listed := field(definition.function, "parameters")):
         return None
-    return Edit(listed.start_byte + 1, listed.start_byte + 1, f"{text}, " if all_parameters(definition) else text)
+    return Edit(
+        listed.start_byte + 1, listed.start_byte + 1, f"{text}, " if all_parameters(definition) else text
+    )
 
 
 def add_required(definition: Definition, spelling: Spelling) -> Edit | None:
@@ -111,7 +114,11 @@ def edit_body(definition: Definition, spelling: Spelling) -> Edit | None:
     body = field(definition.function, "body")
     if body and text_of(body).startswith("{"):
         return Edit(body.start_byte + 1, body.start_byte + 1, spelling.statement)
-    if body and body.type == "block" and body.children[0].type in ("expression_statement", "return_statement"):
+    if (
+        body
+        and body.type == "block"
+        and body.children[0].type in ("expression_statement", "return_statement")
+    ):
         return Edit(body.start_byte, body.start_byte, spelling.statement)
     return None
 

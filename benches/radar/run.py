@@ -70,13 +70,18 @@ class Score:
         ]
 
     def meets_targets(self) -> bool:
-        return not self.harmless_alarms and all(0 < whole * target <= part for part, whole, target in self.ratios())
+        return not self.harmless_alarms and all(
+            0 < whole * target <= part for part, whole, target in self.ratios()
+        )
 
     def row(self, language: str) -> str:
         cells = [
             language,
             str(self.cases["function"] + self.cases["method"]),
-            *(f"{part / whole:.1%} ({part}/{whole})" if whole else "none" for part, whole, _ in self.ratios()),
+            *(
+                f"{part / whole:.1%} ({part}/{whole})" if whole else "none"
+                for part, whole, _ in self.ratios()
+            ),
             f"{self.harmless_alarms} in {self.cases['harmless']}",
             str(self.behind_import),
             str(self.knock_on),
@@ -102,12 +107,16 @@ def alarms_of(binary: Path, repo: Path, branch: str) -> set[Site]:
     done = subprocess.run(command, cwd=repo, capture_output=True, text=True, check=False)
     if done.returncode not in (0, 1) or not done.stdout:
         raise SystemExit(f"radar --against {branch} failed in {repo}:\n{done.stderr}")
-    return {Site(use["path"], use["line"]) for found in json.loads(done.stdout)["breaks"] for use in found["uses"]}
+    return {
+        Site(use["path"], use["line"]) for found in json.loads(done.stdout)["breaks"] for use in found["uses"]
+    }
 
 
 def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("languages", nargs="*", metavar="LANGUAGE", help=f"of {', '.join(EXTENSIONS)}; default: all")
+    parser.add_argument(
+        "languages", nargs="*", metavar="LANGUAGE", help=f"of {', '.join(EXTENSIONS)}; default: all"
+    )
     parser.add_argument("--set", default="tuning", choices=["tuning", "held-out"])
     parser.add_argument("--package", default="", help="only the packages whose name contains this")
     parser.add_argument("--binary", type=Path, default=HERE.parents[1] / "target/release/agentmash-tui")
@@ -138,7 +147,10 @@ def main() -> int:
                 alarms = alarms_of(options.binary.resolve(), repo, f"mutant-{number}")
                 scores.setdefault(language, Score()).add(case, alarms, repo)
 
-    print("\n| Language | Mutations | Precision | Recall, functions | Recall, methods | Harmless: alarms ", end="")
+    print(
+        "\n| Language | Mutations | Precision | Recall, functions | Recall, methods | Harmless: alarms ",
+        end="",
+    )
     print("| Alarms behind an import | Knock-on errors |\n" + "|---" * 8 + "|")
     for language, score in scores.items():
         print(score.row(language))

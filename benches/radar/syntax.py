@@ -11,8 +11,9 @@ import tree_sitter_go
 import tree_sitter_python
 import tree_sitter_rust
 import tree_sitter_typescript
-from model import BrokenUse, Diagnostic, Language
 from tree_sitter import Node
+
+from model import BrokenUse, Diagnostic, Language
 
 GRAMMARS = {
     "typescript": tree_sitter_typescript.language_typescript,
@@ -146,7 +147,11 @@ def first_type_in(node: Node) -> str | None:
 
 
 def start_with_attributes(node: Node) -> int:
-    while (before := node.prev_sibling) and before.type in ("attribute_item", "line_comment", "block_comment"):
+    while (before := node.prev_sibling) and before.type in (
+        "attribute_item",
+        "line_comment",
+        "block_comment",
+    ):
         if text_of(before).startswith("//!"):
             break
         node = before

@@ -12,7 +12,18 @@ from dataclasses import asdict
 from pathlib import Path
 
 import compilers
-from model import BrokenUse, Case, Compiler, Diagnostic, Group, Package, Point, Reference, Site, sources_of
+from model import (
+    BrokenUse,
+    Case,
+    Compiler,
+    Diagnostic,
+    Group,
+    Package,
+    Point,
+    Reference,
+    Site,
+    sources_of,
+)
 from mutate import BREAKING, HARMLESS, SPELLINGS, Mutation
 from syntax import Definition, definitions, parse, use_at
 
@@ -90,13 +101,17 @@ class Examiner:
         names = {definition.called_as, *map(self.word_at, references)} - {""}
         if definition.is_constructor:
             names |= {"super", "__init__", "cls", *self.subclasses(definition.called_as)}
-        files = sorted({path for name in names - {"super", "__init__", "cls"} for path in self.spelling(name)})
+        files = sorted(
+            {path for name in names - {"super", "__init__", "cls"} for path in self.spelling(name)}
+        )
 
         broken: dict[Site, BrokenUse] = {}
         knock_on = 0
         for error in self.new_errors(files, definition.path, text):
             own = error.path == definition.path
-            use = use_at(parse(self.language, text.encode() if own else self.sources[error.path]), error, names)
+            use = use_at(
+                parse(self.language, text.encode() if own else self.sources[error.path]), error, names
+            )
             if use:
                 broken.setdefault(Site(use.path, use.line), use)
             elif not own:
@@ -104,7 +119,9 @@ class Examiner:
 
         gone = group == "function" and mutation in ("rename", "removal") and broken
         hidden = sorted({Site(path, at.row + 1) for path, at in references} - set(broken)) if gone else []
-        return Case(group, mutation, definition.symbol, definition.path, text, [*broken.values()], hidden, knock_on)
+        return Case(
+            group, mutation, definition.symbol, definition.path, text, [*broken.values()], hidden, knock_on
+        )
 
     def new_errors(self, files: list[str], path: str, text: str) -> Iterator[Diagnostic]:
         old = self.old_errors.copy()
@@ -122,8 +139,12 @@ class Examiner:
         """A class with no constructor of its own is built with its parent's."""
         family = [name]
         for parent in family:
-            heading = re.compile(rf"^(?:export |default |abstract )*class (\w+)[^\n]*\b{parent}\b", re.M)
-            family += {child for text in self.sources.values() for child in heading.findall(text.decode())} - {*family}
+            heading = re.compile(
+                rf"^(?:export |default |abstract )*class (\w+)[^\n]*\b{parent}\b", re.MULTILINE
+            )
+            family += {
+                child for text in self.sources.values() for child in heading.findall(text.decode())
+            } - {*family}
         return set(family)
 
 

@@ -16,15 +16,23 @@ from model import Diagnostic, Point, Reference, sources_of
 from mutate import Edit
 from syntax import definitions, descendants, parse, start_with_attributes, text_of
 
-OTHER_TARGETS = re.compile(r"^\[+((target\..*\.)?dev-dependencies|test|bench|example|bin)\b.*\n((?!\[).*\n)*", re.M)
+OTHER_TARGETS = re.compile(
+    r"^\[+((target\..*\.)?dev-dependencies|test|bench|example|bin)\b.*\n((?!\[).*\n)*", re.MULTILINE
+)
 
 
 def check(crate: Path, cache: Path) -> Iterator[tuple[dict[str, Any], Diagnostic]]:
     command = ["cargo", "check", "--lib", "--profile=test", "--message-format=json", "--jobs=1"]
     settings = {"CARGO_TARGET_DIR": str(cache / "target"), "RUSTFLAGS": "-Awarnings --force-warn=deprecated"}
-    done = subprocess.run(command, cwd=crate, env=os.environ | settings, capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        command, cwd=crate, env=os.environ | settings, capture_output=True, text=True, check=False
+    )
     lines = [json.loads(line) for line in done.stdout.splitlines()]
-    messages = [line["message"] for line in lines if line.get("manifest_path") == str(crate / "Cargo.toml") and "message" in line]
+    messages = [
+        line["message"]
+        for line in lines
+        if line.get("manifest_path") == str(crate / "Cargo.toml") and "message" in line
+    ]
     if done.returncode != 0 and not any(message["level"] == "error" for message in messages):
         raise SystemExit(f"cargo check failed in {crate}:\n{done.stderr}")
     for message in messages:
@@ -57,7 +65,7 @@ def keep_what_compiles(repo: Path, cache: Path) -> None:
 def without_tests(source: bytes) -> bytes:
     """A file with no item marked as a test is a test module as a whole."""
     marks = [node for node in descendants(parse("rust", source)) if node.type == "attribute_item"]
-    edits = []
+    edits: list[Edit] = []
     for item in (mark for mark in marks if re.match(r"#\[(test\]|cfg\((all\()?test\b)", text_of(mark))):
         while item.type in ("attribute_item", "line_comment") and item.next_sibling:
             item = item.next_sibling
@@ -93,7 +101,9 @@ class Cargo:
             if number := re.search(r": mark (\d+)$", warning.message):
                 row = self.sources[warning.path].decode().split("\n")[warning.end.row]
                 last_word = re.sub(r"\w+$", "", row[: warning.end.column])
-                found[marked[int(number[1])]].append(Reference(warning.path, Point(warning.end.row, len(last_word))))
+                found[marked[int(number[1])]].append(
+                    Reference(warning.path, Point(warning.end.row, len(last_word)))
+                )
         for path, source in self.sources.items():
             (self.crate / path).write_bytes(source)
         return found

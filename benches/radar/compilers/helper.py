@@ -12,7 +12,9 @@ from model import Diagnostic, Point, Reference
 
 class Helper:
     def __init__(self, command: list[str | Path], repo: Path) -> None:
-        self.process = subprocess.Popen(command, cwd=repo, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        self.process = subprocess.Popen(
+            command, cwd=repo, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        )
 
     def ask(self, **request: object) -> Any:
         assert self.process.stdin and self.process.stdout

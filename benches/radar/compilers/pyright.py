@@ -19,10 +19,14 @@ class Pyright:
         self.repo = repo
         self.numbers = itertools.count(1)
         self.edited: str | None = None
-        self.process = subprocess.Popen(["node", server, "--stdio"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.process = subprocess.Popen(
+            ["node", server, "--stdio"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        )
         folders = [{"uri": repo.as_uri(), "name": repo.name}]
         pulls = {"textDocument": {"diagnostic": {"dynamicRegistration": True}}}
-        self.ask("initialize", processId=None, rootUri=repo.as_uri(), workspaceFolders=folders, capabilities=pulls)
+        self.ask(
+            "initialize", processId=None, rootUri=repo.as_uri(), workspaceFolders=folders, capabilities=pulls
+        )
         self.send(method="initialized", params={})
         for file in sorted(repo.rglob("*.py")):
             document = {"uri": file.as_uri(), "languageId": "python", "version": 0, "text": file.read_text()}
@@ -76,7 +80,10 @@ class Pyright:
             context={"includeDeclaration": False},
         )
         root = self.repo.as_uri() + "/"
-        return [Reference(unquote(one["uri"].removeprefix(root)), point(one["range"]["start"])) for one in found or []]
+        return [
+            Reference(unquote(one["uri"].removeprefix(root)), point(one["range"]["start"]))
+            for one in found or []
+        ]
 
     def close(self) -> None:
         self.process.terminate()
