@@ -39,6 +39,8 @@ pub struct Declaration {
     pub value: Reference,
     /// The types that it inherits members from, nearest first.
     pub bases: Vec<Reference>,
+    /// For each parameter, the values that it is called with if it is a callback.
+    pub callbacks: Vec<Vec<Reference>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -118,6 +120,7 @@ impl Declaration {
             signature: None,
             value: Reference::unknown(),
             bases: Vec::new(),
+            callbacks: Vec::new(),
         }
     }
 

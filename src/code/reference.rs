@@ -44,6 +44,8 @@ pub enum Step {
     Wrapped,
     /// What such a wrapper holds.
     Unwrapped,
+    /// What it passes to a callback: the `parameter`th value for its `argument`th argument.
+    Passes { argument: usize, parameter: usize },
 }
 
 impl Reference {
@@ -88,6 +90,10 @@ impl Reference {
 
     pub fn unwrapped(self) -> Self {
         self.then(Step::Unwrapped)
+    }
+
+    pub fn passes(self, argument: usize, parameter: usize) -> Self {
+        self.then(Step::Passes { argument, parameter })
     }
 
     /// The name that it ends in, if it ends in one.
@@ -135,7 +141,9 @@ impl Scopes {
     /// A local that is given a second value keeps its evidence only if that is of a type.
     pub fn reassign(&mut self, name: &str, value: &Reference) {
         let held = self.0.iter_mut().rev().find_map(|scope| scope.get_mut(name));
-        if let Some(held) = held.filter(|held| *held != value && held.steps.last() != Some(&Step::Instance)) {
+        if let Some(held) = held.filter(|held| {
+            *held != value && !matches!(held.steps.last(), Some(Step::Instance | Step::Wrapped))
+        }) {
             *held = Reference::unknown();
         }
     }

@@ -10,7 +10,7 @@ use crate::checkout::GitError;
 use crate::code::{
     Arguments, DEFAULT_EXPORT, Detail, Kind, Language, Outline, Reference, Root, WHOLE_EXPORT, last_segment,
 };
-use crate::protocol::{BreakKind, ContractChange, RepoPath, UseSite};
+use crate::protocol::{BreakKind, ContractChange, RepoPath, Signature, UseSite};
 
 /// Each round follows the aliases that the one before found.
 const MAX_ROUNDS: usize = 5;
@@ -57,17 +57,25 @@ impl Judge<'_> {
     /// The change after which this use, which worked before, does not.
     fn breaker(&self, file: &RepoPath, target: &Reference, arguments: Option<&Arguments>) -> Option<usize> {
         let found = self.before.resolve(file, target);
-        if let Some(index) = found.removed_by {
-            return (self.after.resolve(file, target).entity == Entity::Missing).then_some(index);
-        }
-        let arguments = arguments?;
-        let index = self.before.arity_change(&self.before.callee(file, &found)?)?;
-        let is_constructor = matches!(&found.entity, Entity::Declared(named) if last_segment(&named.name) != last_segment(&self.changes[index].symbol));
-        let fits = |overloads: &[_]| {
-            overloads.iter().any(|one| arguments.fit(one, found.through_type && !is_constructor))
+        let index = found
+            .removed_by
+            .or_else(|| self.before.arity_change(&self.before.callee(file, &found.entity)?))?;
+        let ContractChange { symbol, search, .. } = &self.changes[index];
+        // `module.Outer.Inner()` reaches a type through a type, and passes its constructor no receiver.
+        let through_type = found.through_type && target.last_name() == Some(last_segment(symbol));
+        let fits = |overloads: &[Signature]| {
+            arguments.is_some_and(|given| overloads.iter().any(|one| given.fit(one, through_type)))
         };
-        let search = &self.changes[index].search;
-        (fits(&search.accepted) && !fits(&search.accepts)).then_some(index)
+        let is_broken = match found.removed_by.map(|_| self.after.resolve(file, target).entity) {
+            None => fits(&search.accepted) && !fits(&search.accepts),
+            Some(Entity::Missing) => true,
+            // A base's method of the same name takes over, and may take other arguments.
+            Some(heir) => {
+                let accepts = self.after.signatures(file, &heir);
+                fits(&search.accepted) && !accepts.is_empty() && !fits(&accepts)
+            }
+        };
+        is_broken.then_some(index)
     }
 }
 
@@ -130,7 +138,7 @@ impl Hits {
             let found = resolver.resolve(file, target);
             found.removed_by.is_some()
                 || resolver
-                    .callee(file, &found)
+                    .callee(file, &found.entity)
                     .is_some_and(|callee| resolver.arity_change(&callee).is_some())
         };
         // Every default export has the one name, and is searched for by its own file's.

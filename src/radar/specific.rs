@@ -14,6 +14,22 @@ const TAKEN: &str = "tostring tojson todict tolist toarray tobytes tovec toowned
     readfrom servehttp marshaljson unmarshaljson initialize deserialize disconnect unsubscribe unregister \
     invalidate setup teardown";
 
+/// Methods that every object has, in one language or another.
+pub fn is_universal(name: &str) -> bool {
+    const NAMES: [&str; 9] = [
+        "toString",
+        "valueOf",
+        "toLocaleString",
+        "hasOwnProperty",
+        "equals",
+        "hashCode",
+        "ToString",
+        "Equals",
+        "GetHashCode",
+    ];
+    NAMES.contains(&name) || name.ends_with("__")
+}
+
 /// A name of two words or more, or a long word, that no well-known library uses.
 pub fn is_specific(name: &str) -> bool {
     const LONG_WORD: usize = 10;

@@ -109,7 +109,12 @@ impl<'n, 'a> Callable<'n, 'a> {
             Statement::ReturnStatement(statement) => statement.argument.as_ref(),
             _ => None,
         });
-        last.filter(|value| matches!(value, Expression::NewExpression(_) | Expression::ThisExpression(_)))
+        last.filter(|value| match value {
+            Expression::StaticMemberExpression(member) => {
+                matches!(member.object, Expression::ThisExpression(_))
+            }
+            _ => matches!(value, Expression::NewExpression(_) | Expression::ThisExpression(_)),
+        })
     }
 }
 
@@ -143,7 +148,14 @@ impl Reader<'_> {
             value = value.wrapped();
         }
         let signature = Some(callable.signature(self.text));
-        self.found.push(Declaration { head: range(callable.head()), signature, value, ..slot.declare(kind) });
+        let callbacks = callable.parameters.items.iter().map(|item| self.scopes.passed_to(item)).collect();
+        self.found.push(Declaration {
+            head: range(callable.head()),
+            signature,
+            value,
+            callbacks,
+            ..slot.declare(kind)
+        });
         if let (Kind::Constructor, Some((owner, _))) = (kind, slot.name.rsplit_once('.')) {
             self.fields_of_constructor(owner, callable);
         }

@@ -1,18 +1,30 @@
 //! Expressions and types, as references.
 
 use oxc_ast::ast::{
-    Argument, BindingIdentifier, BindingPattern, CallExpression, ChainElement, Expression, FormalParameter,
-    MemberExpression, TSType, TSTypeAnnotation, TSTypeName, TSTypeParameterDeclaration, TSTypeReference,
+    Argument, ArrayExpressionElement, BindingIdentifier, BindingPattern, CallExpression, ChainElement,
+    Expression, FormalParameter, MemberExpression, TSType, TSTypeAnnotation, TSTypeName,
+    TSTypeParameterDeclaration, TSTypeParameterInstantiation,
 };
 
-use crate::code::{Reference, Root, Scopes};
+use crate::code::{Reference, Root, Scopes, Step};
 
 /// How far into an expression evidence is looked for.
 const MAX_DEPTH: usize = 12;
 
-/// Generic types that hold their first argument.
-const WRAPPERS: [&str; 7] =
-    ["Promise", "PromiseLike", "Array", "ReadonlyArray", "Set", "ReadonlySet", "Iterable"];
+/// Generic types that hold their last argument.
+const WRAPPERS: [&str; 11] = [
+    "Promise",
+    "PromiseLike",
+    "Array",
+    "ReadonlyArray",
+    "Set",
+    "ReadonlySet",
+    "Iterable",
+    "Map",
+    "ReadonlyMap",
+    "WeakMap",
+    "Record",
+];
 /// Generic types that keep the members of their first argument.
 const VIEWS: [&str; 6] = ["Readonly", "Partial", "Required", "NonNullable", "Pick", "Omit"];
 
@@ -27,6 +39,8 @@ pub trait Evidence {
     /// What a variable, field or parameter holds: its annotation says, or else its first value.
     fn held(&self, annotation: Option<&TSTypeAnnotation>, first: Option<&Expression>) -> Reference;
     fn parameter(&self, parameter: &FormalParameter) -> Reference;
+    /// The values that a parameter is called with, if its type is a function's.
+    fn passed_to(&self, parameter: &FormalParameter) -> Vec<Reference>;
     fn bind_pattern(&mut self, pattern: &BindingPattern, value: Reference);
     fn bind_type_parameters(&mut self, parameters: Option<&TSTypeParameterDeclaration>);
 }
@@ -46,7 +60,9 @@ impl Evidence for Scopes {
 
     fn value_of_type(&self, written: &TSType) -> Reference {
         match written {
-            TSType::TSTypeReference(named) => value_of_named_type(self, named),
+            TSType::TSTypeReference(named) => {
+                value_of_generic(self, self.type_name(&named.type_name), named.type_arguments.as_deref())
+            }
             TSType::TSArrayType(array) => self.value_of_type(&array.element_type).wrapped(),
             TSType::TSTypeOperatorType(modified) => self.value_of_type(&modified.type_annotation),
             TSType::TSParenthesizedType(inner) => self.value_of_type(&inner.type_annotation),
@@ -87,9 +103,19 @@ impl Evidence for Scopes {
 
     fn parameter(&self, parameter: &FormalParameter) -> Reference {
         // A default value says little about what callers pass, unless it shows a type.
-        let default =
-            parameter.initializer.as_deref().filter(|value| matches!(value, Expression::NewExpression(_)));
+        let default = parameter.initializer.as_deref().filter(|value| {
+            matches!(value, Expression::NewExpression(_) | Expression::StaticMemberExpression(_))
+        });
         self.held(parameter.type_annotation.as_deref(), default)
+    }
+
+    fn passed_to(&self, parameter: &FormalParameter) -> Vec<Reference> {
+        match parameter.type_annotation.as_ref().map(|annotation| &annotation.type_annotation) {
+            Some(TSType::TSFunctionType(callback)) if callback.type_parameters.is_none() => {
+                callback.params.items.iter().map(|item| self.parameter(item)).collect()
+            }
+            _ => Vec::new(),
+        }
     }
 
     fn bind_pattern(&mut self, pattern: &BindingPattern, value: Reference) {
@@ -110,16 +136,30 @@ fn keyword(scopes: &Scopes, word: &str) -> Reference {
     scopes.local(word).cloned().unwrap_or_else(Reference::unknown)
 }
 
-fn value_of_named_type(scopes: &Scopes, named: &TSTypeReference) -> Reference {
-    let target = scopes.type_name(&named.type_name);
-    let first = named.type_arguments.as_ref().and_then(|arguments| arguments.params.first());
-    match (&target.root, first) {
-        (Root::Name(name), Some(first)) if WRAPPERS.contains(&&**name) => {
-            scopes.value_of_type(first).wrapped()
-        }
-        (Root::Name(name), Some(first)) if VIEWS.contains(&&**name) => scopes.value_of_type(first),
+/// A value of the type `target`, with these type arguments.
+fn value_of_generic(
+    scopes: &Scopes,
+    target: Reference,
+    arguments: Option<&TSTypeParameterInstantiation>,
+) -> Reference {
+    match (&target.root, arguments.map_or(&[][..], |list| &list.params)) {
+        (Root::Name(name), [.., held]) if WRAPPERS.contains(&&**name) => scopes.value_of_type(held).wrapped(),
+        (Root::Name(name), [viewed, ..]) if VIEWS.contains(&&**name) => scopes.value_of_type(viewed),
         _ => target.instance(),
     }
+}
+
+/// The value of an expression that gives one of two, where the other adds no doubt.
+fn either(first: Reference, second: Reference) -> Reference {
+    let says_nothing = |value: &Reference| matches!(value.root, Root::Unknown) && value.last_name().is_none();
+    let value = match (says_nothing(&first), says_nothing(&second)) {
+        (true, _) => second,
+        (_, true) => first,
+        _ if first == second || second.steps.last() == Some(&Step::Called) => first,
+        _ => Reference::unknown(),
+    };
+    // It shows a type, but is no alias: calling it need not call either.
+    value.instance()
 }
 
 fn value_within(scopes: &Scopes, expression: &Expression, depth: usize) -> Reference {
@@ -130,7 +170,16 @@ fn value_within(scopes: &Scopes, expression: &Expression, depth: usize) -> Refer
         Expression::Identifier(name) => scopes.lookup(&name.name),
         Expression::ThisExpression(_) => keyword(scopes, "this"),
         Expression::Super(_) => keyword(scopes, "super"),
-        Expression::NewExpression(new) => inner(&new.callee).called(),
+        Expression::NewExpression(new) => match (inner(&new.callee), new.type_arguments.as_deref()) {
+            (class, None) => class.called(),
+            (class, arguments) => value_of_generic(scopes, class, arguments),
+        },
+        Expression::AssignmentExpression(assignment) => inner(&assignment.right),
+        Expression::LogicalExpression(logical) if logical.operator.is_and() => inner(&logical.right),
+        Expression::LogicalExpression(logical) => either(inner(&logical.left), inner(&logical.right)),
+        Expression::ConditionalExpression(choice) => {
+            either(inner(&choice.consequent), inner(&choice.alternate))
+        }
         Expression::CallExpression(call) => result_within(scopes, call, depth),
         Expression::AwaitExpression(awaited) => inner(&awaited.argument).unwrapped(),
         Expression::ImportExpression(import) => match &import.source {
@@ -155,7 +204,10 @@ fn value_within(scopes: &Scopes, expression: &Expression, depth: usize) -> Refer
         | Expression::RegExpLiteral(_)
         | Expression::ObjectExpression(_)
         | Expression::ClassExpression(_) => Reference::foreign(),
-        Expression::ArrayExpression(_) => Reference::unknown().wrapped(),
+        Expression::ArrayExpression(array) => match &array.elements[..] {
+            [ArrayExpressionElement::SpreadElement(all)] => inner(&all.argument).unwrapped().wrapped(),
+            _ => Reference::unknown().wrapped(),
+        },
         _ => match expression.as_member_expression() {
             Some(member) => member_within(scopes, member, depth),
             None => Reference::unknown(),

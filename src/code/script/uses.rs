@@ -1,5 +1,7 @@
 //! Every name that a file writes, with what is known of its receiver.
 
+use std::collections::HashMap;
+
 use oxc_ast::ast::{
     self, Argument, Expression, JSXMemberExpressionObject, MemberExpression, Program, Statement,
 };
@@ -13,9 +15,18 @@ use super::references::{self, Evidence};
 use crate::code::lines::Lines;
 use crate::code::{Arguments, Reference, Root, Scopes, Use};
 
+/// How many parts of a condition are looked at for `instanceof`.
+const MAX_CONDITIONS: usize = 8;
+
 pub fn read(program: &Program, lines: &Lines, receivers: &Receivers) -> Vec<Use> {
-    let mut reader =
-        Reader { lines, receivers, scopes: Scopes::default(), found: Vec::new(), method_of: None };
+    let mut reader = Reader {
+        lines,
+        receivers,
+        scopes: Scopes::default(),
+        found: Vec::new(),
+        method_of: None,
+        passed: HashMap::new(),
+    };
     program.body.iter().for_each(|statement| reader.visit_statement(statement));
     reader.found
 }
@@ -35,6 +46,8 @@ struct Reader<'r> {
     found: Vec<Use>,
     /// Where the function of the class method being entered starts. It keeps the class's `this`.
     method_of: Option<u32>,
+    /// What the parameter of a callback that starts at an offset is given.
+    passed: HashMap<u32, Reference>,
 }
 
 impl Reader<'_> {
@@ -62,7 +75,53 @@ impl Reader<'_> {
             (Expression::Super(_), _) => self.note(self.scopes.lookup("super()"), callee.span(), counted),
             _ => self.visit_expression(callee),
         }
-        arguments.iter().for_each(|argument| self.visit_argument(argument));
+        for (position, argument) in arguments.iter().enumerate() {
+            let parameters = match argument {
+                Argument::ArrowFunctionExpression(arrow) => &arrow.params.items[..],
+                Argument::FunctionExpression(function) => &function.params.items[..],
+                _ => &[],
+            };
+            for (index, parameter) in parameters.iter().enumerate() {
+                self.passed.insert(parameter.span.start, self.passed_by(callee, position, index));
+            }
+            self.visit_argument(argument);
+        }
+    }
+
+    /// What `callee` gives a callback.
+    fn passed_by(&self, callee: &Expression, argument: usize, parameter: usize) -> Reference {
+        const VISITORS: [&str; 9] =
+            ["forEach", "map", "flatMap", "filter", "find", "findIndex", "some", "every", "then"];
+        match callee.as_member_expression() {
+            Some(method)
+                if (argument, parameter) == (0, 0)
+                    && method.static_property_name().is_some_and(|name| VISITORS.contains(&name)) =>
+            {
+                self.scopes.value(method.object()).unwrapped()
+            }
+            _ => self.scopes.value(callee).passes(argument, parameter),
+        }
+    }
+
+    /// Reads what runs only if `test` holds, where `x instanceof T` says what `x` is.
+    fn given(&mut self, test: &Expression, read: impl FnOnce(&mut Self)) {
+        self.scopes.enter();
+        let mut conditions = vec![test];
+        for _ in 0..MAX_CONDITIONS {
+            match conditions.pop() {
+                Some(Expression::LogicalExpression(both)) if both.operator.is_and() => {
+                    conditions.extend([&both.left, &both.right])
+                }
+                Some(Expression::BinaryExpression(check)) if check.operator.is_instance_of() => {
+                    if let Some(name) = check.left.get_identifier_reference() {
+                        self.scopes.bind(&name.name, self.scopes.value(&check.right).instance());
+                    }
+                }
+                _ => {}
+            }
+        }
+        read(self);
+        self.scopes.leave();
     }
 
     fn member(&mut self, member: &MemberExpression, arguments: Option<Arguments>) {
@@ -190,7 +249,30 @@ impl<'a> Visit<'a> for Reader<'_> {
 
     fn visit_formal_parameter(&mut self, parameter: &ast::FormalParameter<'a>) {
         walk::walk_formal_parameter(self, parameter);
-        self.scopes.bind_pattern(&parameter.pattern, self.scopes.parameter(parameter));
+        let passed =
+            self.passed.remove(&parameter.span.start).filter(|_| parameter.type_annotation.is_none());
+        self.scopes
+            .bind_pattern(&parameter.pattern, passed.unwrap_or_else(|| self.scopes.parameter(parameter)));
+    }
+
+    fn visit_if_statement(&mut self, choice: &ast::IfStatement<'a>) {
+        self.visit_expression(&choice.test);
+        self.given(&choice.test, |reader| reader.visit_statement(&choice.consequent));
+        choice.alternate.iter().for_each(|otherwise| self.visit_statement(otherwise));
+    }
+
+    fn visit_conditional_expression(&mut self, choice: &ast::ConditionalExpression<'a>) {
+        self.visit_expression(&choice.test);
+        self.given(&choice.test, |reader| reader.visit_expression(&choice.consequent));
+        self.visit_expression(&choice.alternate);
+    }
+
+    fn visit_logical_expression(&mut self, logical: &ast::LogicalExpression<'a>) {
+        if !logical.operator.is_and() {
+            return walk::walk_logical_expression(self, logical);
+        }
+        self.visit_expression(&logical.left);
+        self.given(&logical.left, |reader| reader.visit_expression(&logical.right));
     }
 
     fn visit_formal_parameter_rest(&mut self, rest: &ast::FormalParameterRest<'a>) {

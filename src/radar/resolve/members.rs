@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use super::{Declared, Entity, Found, MAX_DEPTH, Resolver, View};
 use crate::code::{Declaration, Kind, Language, Reference, Visibility, last_segment};
-use crate::protocol::{BreakKind, RepoPath};
-use crate::radar::specific::is_specific;
+use crate::protocol::{BreakKind, RepoPath, Signature};
+use crate::radar::specific::{is_specific, is_universal};
 
 impl Resolver<'_> {
     pub(super) fn member(&self, from: &RepoPath, entity: &Entity, name: &str) -> Found {
@@ -32,7 +32,7 @@ impl Resolver<'_> {
 
     /// The member `name` of a type or of its bases, nearest first.
     pub(super) fn in_type(&self, from: &RepoPath, owner: &Declared, name: &str, through_type: bool) -> Found {
-        let mut fallback = Entity::Missing;
+        let mut fallback = if is_universal(name) { Entity::Foreign } else { Entity::Missing };
         for ancestor in self.lineage(owner) {
             match ancestor {
                 Entity::Declared(owner) => {
@@ -162,6 +162,37 @@ impl Resolver<'_> {
         if self.kinds(&declared).is_empty() { Entity::Unknown } else { Entity::Instance(declared) }
     }
 
+    /// What a function gives its callback, where all its overloads agree.
+    pub(super) fn passed_by(
+        &self,
+        from: &RepoPath,
+        function: &Entity,
+        argument: usize,
+        parameter: usize,
+    ) -> Entity {
+        let passed = self.callee(from, function).and_then(|callee| {
+            let outline = self.tree.outline(&callee.file)?;
+            let mut values =
+                outline.declared(&callee.name).filter_map(|one| one.callbacks.get(argument)?.get(parameter));
+            let value = values.next().filter(|first| values.all(|other| other == *first))?;
+            Some(self.remember(&self.passed, (callee.file.clone(), value.clone()), Entity::Unknown, || {
+                self.resolve(&callee.file, value).entity
+            }))
+        });
+        passed.unwrap_or(Entity::Unknown)
+    }
+
+    /// The overloads of what `entity` calls.
+    pub fn signatures(&self, from: &RepoPath, entity: &Entity) -> Vec<Signature> {
+        let Some(callee) = self.callee(from, entity) else { return Vec::new() };
+        let outline = self.tree.outline(&callee.file);
+        outline
+            .iter()
+            .flat_map(|outline| outline.declared(&callee.name))
+            .filter_map(|one| one.signature.clone())
+            .collect()
+    }
+
     /// Whether a function is a class of the old kind, with methods and no result of its own.
     fn has_prototype(&self, function: &Declared) -> bool {
         self.tree.outline(&function.file).is_some_and(|outline| {
@@ -172,9 +203,9 @@ impl Resolver<'_> {
         })
     }
 
-    /// The function or constructor that runs when `found` is called.
-    pub fn callee(&self, from: &RepoPath, found: &Found) -> Option<Declared> {
-        let Entity::Declared(declared) = self.settle(&found.entity) else { return None };
+    /// The function or constructor that runs when `entity` is called.
+    pub fn callee(&self, from: &RepoPath, entity: &Entity) -> Option<Declared> {
+        let Entity::Declared(declared) = self.settle(entity) else { return None };
         let outline = self.tree.outline(&declared.file)?;
         let is_callable = outline.declared(&declared.name).any(|one| one.signature.is_some());
         if is_callable || !self.kinds(&declared).contains(&Kind::Type) {

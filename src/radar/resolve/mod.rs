@@ -101,6 +101,7 @@ pub struct Resolver<'a> {
     offered: Memo<Declared, Found>,
     globs: Memo<(RepoPath, bool), Rc<[Entity]>>,
     values: Memo<Declared, Entity>,
+    passed: Memo<(RepoPath, Reference), Entity>,
     bases: Memo<Declared, Rc<[Entity]>>,
 }
 
@@ -121,6 +122,7 @@ impl<'a> Resolver<'a> {
             offered: Memo::default(),
             globs: Memo::default(),
             values: Memo::default(),
+            passed: Memo::default(),
             bases: Memo::default(),
         }
     }
@@ -168,6 +170,7 @@ impl<'a> Resolver<'a> {
             (Step::Wrapped, _) => Entity::Wrapped(Box::new(entity.clone())),
             (Step::Called, Entity::Giving(result)) => (**result).clone(),
             (Step::Called, _) => self.result_of(entity),
+            (Step::Passes { argument, parameter }, _) => self.passed_by(from, entity, *argument, *parameter),
             (Step::Instance, _) => match self.settle(entity) {
                 Entity::Declared(declared) => Entity::Instance(declared),
                 Entity::Module(_) | Entity::Missing => Entity::Unknown,
