@@ -5,6 +5,7 @@ mod agentmash;
 pub mod background;
 pub mod connections;
 pub mod credentials;
+mod digest;
 pub mod dirs;
 mod failure;
 mod feed;

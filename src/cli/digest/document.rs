@@ -149,10 +149,13 @@ fn pair(Pair { people: [a, b], files }: &Pair) -> Line {
 fn stalled(digest: &Digest) -> impl Iterator<Item = Line> {
     let branches = digest.stalled.branches.iter().map(|it| {
         let idle = counted(it.idle_days as usize, "day");
-        quote(&it.branch).say(format!(": idle for {idle} after {}", counted(it.edits, "edit"))).list(" by ", &it.people)
+        quote(&it.branch)
+            .say(format!(": idle for {idle} after {}", counted(it.edits, "edit")))
+            .list(" by ", &it.people)
     });
-    let sessions = (digest.stalled.sessions.iter())
-        .map(|it| quote(&it.name).say(format!(": a prompt at {}, and no edit", minute(it.at))).hint(it.hint.as_ref()));
+    let sessions = (digest.stalled.sessions.iter()).map(|it| {
+        quote(&it.name).say(format!(": a prompt at {}, and no edit", minute(it.at))).hint(it.hint.as_ref())
+    });
     branches.chain(sessions)
 }
 
@@ -161,24 +164,35 @@ fn decisions(digest: &Digest) -> impl Iterator<Item = Line> {
     let waits = digest.waits;
     let waited = (waits.count > 0).then(|| {
         let (total, median, longest) = (age(waits.total_ms), age(waits.median_ms), age(waits.longest_ms));
-        say(format!("Agents waited {}: {total} in all, median {median}, longest {longest}", counted(waits.count, "time")))
+        say(format!(
+            "Agents waited {}: {total} in all, median {median}, longest {longest}",
+            counted(waits.count, "time")
+        ))
     });
     waited.into_iter().chain(digest.decisions.iter().map(move |decision| {
         let took = decision.took_ms.map(|ms| format!(" after {}", age(ms))).unwrap_or_default();
         let names: Vec<&str> = decision.symbols.iter().map(|symbol| symbol.name()).collect();
-        say(format!("{}: ", minute(decision.at))).quote(&decision.by).say(" decided").list(" on ", &names).say(took)
+        say(format!("{}: ", minute(decision.at)))
+            .quote(&decision.by)
+            .say(" decided")
+            .list(" on ", &names)
+            .say(took)
     }))
 }
 
 fn comparison(digest: &Digest) -> Vec<Line> {
-    let Some(Comparison { earlier, edits_percent, earlier_zones, cooled, partial }) = &digest.comparison else {
-        return Vec::from_iter((!digest.quiet).then(|| say("No edits are known from then, so there is nothing to compare.")));
+    let Some(Comparison { earlier, edits_percent, earlier_zones, cooled, partial }) = &digest.comparison
+    else {
+        return Vec::from_iter(
+            (!digest.quiet).then(|| say("No edits are known from then, so there is nothing to compare.")),
+        );
     };
     let now = digest.totals;
     let mut lines = vec![
         say(format!("Edits: {}, from {} ({edits_percent:+}%)", now.edits, earlier.edits)),
         say(format!("Active: {}, from {}", digest.counting.counted(now.people), earlier.people)),
-        say(format!("Hot zones: {}, from {earlier_zones}", digest.hot_zones.len())).list("; cooled: ", cooled),
+        say(format!("Hot zones: {}, from {earlier_zones}", digest.hot_zones.len()))
+            .list("; cooled: ", cooled),
     ];
     lines.extend(partial.then(|| say("No edits are known from the first half of that period.")));
     lines

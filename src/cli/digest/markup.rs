@@ -15,7 +15,8 @@ struct Style {
     link: fn(&str) -> String,
 }
 
-const TEXT: Style = Style { heading: str::to_owned, bullet: "  ", quoted: str::to_owned, link: str::to_owned };
+const TEXT: Style =
+    Style { heading: str::to_owned, bullet: "  ", quoted: str::to_owned, link: str::to_owned };
 const MARKDOWN: Style = Style {
     heading: |title| format!("## {title}\n"),
     bullet: "- ",
@@ -48,9 +49,11 @@ pub fn markdown(document: &Document) -> String {
 }
 
 pub fn slack(document: &Document) -> Value {
-    let header = json!({"type": "header", "text": {"type": "plain_text", "text": document.title, "emoji": false}});
+    let header =
+        json!({"type": "header", "text": {"type": "plain_text", "text": document.title, "emoji": false}});
     // `verbatim` keeps `@here` and `#general` from being looked up.
-    let section = |text| json!({"type": "section", "text": {"type": "mrkdwn", "text": text, "verbatim": true}});
+    let section =
+        |text| json!({"type": "section", "text": {"type": "mrkdwn", "text": text, "verbatim": true}});
     let sections = pack(lines(document, &SLACK), SLACK_SECTION_CHARS).into_iter().map(section);
     let blocks: Vec<Value> = std::iter::once(header).chain(sections).take(SLACK_BLOCKS).collect();
     json!({"text": document.headline, "blocks": blocks})
@@ -59,8 +62,7 @@ pub fn slack(document: &Document) -> Value {
 pub fn telegram(document: &Document, chat_id: &str) -> Vec<Value> {
     let mut lines = lines(document, &TELEGRAM);
     lines.insert(0, vec![(TELEGRAM.quoted)(&document.title), "\n".into()]);
-    let message =
-        |text| json!({"chat_id": chat_id, "text": text, "parse_mode": "HTML", "disable_web_page_preview": true});
+    let message = |text| json!({"chat_id": chat_id, "text": text, "parse_mode": "HTML", "disable_web_page_preview": true});
     pack(lines, TELEGRAM_CHARS).into_iter().map(message).collect()
 }
 
@@ -85,7 +87,9 @@ fn lines(document: &Document, style: &Style) -> Vec<Vec<String>> {
 /// Fills messages of at most `limit` UTF-16 units, breaking between lines where it can.
 fn pack(lines: Vec<Vec<String>>, limit: usize) -> Vec<String> {
     let length = |text: &str| text.encode_utf16().count();
-    let units = lines.into_iter().flat_map(|line| if length(&line.concat()) <= limit { vec![line.concat()] } else { line });
+    let units = lines
+        .into_iter()
+        .flat_map(|line| if length(&line.concat()) <= limit { vec![line.concat()] } else { line });
     let mut messages: Vec<String> = Vec::new();
     for unit in units {
         match messages.last_mut().filter(|last| length(last) + length(&unit) <= limit) {

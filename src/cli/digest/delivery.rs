@@ -1,0 +1,132 @@
+//! Sends a digest to Slack or Telegram. A webhook is a secret, so no message here quotes one.
+
+use std::io::{Write, stdout};
+use std::time::Duration;
+
+use anyhow::{anyhow, bail};
+use serde_json::Value;
+
+use super::document::Document;
+use super::{Format, is_web_url, markup};
+use crate::cli::Misuse;
+use crate::client::{post_json, variable};
+
+const MAX_QUOTED_CHARS: usize = 200;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Slack and Telegram")]
+pub struct Flags {
+    /// Slack's webhook URL, or Telegram's bot token or sendMessage URL [env: AGENTMASH_DIGEST_WEBHOOK]
+    #[arg(long)]
+    webhook: Option<String>,
+    /// The Telegram chat [env: AGENTMASH_DIGEST_CHAT_ID]
+    #[arg(long, value_name = "ID", allow_hyphen_values = true)]
+    chat_id: Option<String>,
+    /// Print each request's body instead of sending it
+    #[arg(long)]
+    dry_run: bool,
+}
+
+enum Service {
+    Slack,
+    Telegram { chat_id: String },
+}
+
+pub struct Chat {
+    service: Service,
+    /// `None` in a dry run.
+    url: Option<String>,
+}
+
+impl Chat {
+    /// `None` for a format that is printed.
+    pub fn chosen(format: Format, flags: Flags) -> Result<Option<Self>, Misuse> {
+        let missing = |what: &str| Misuse(format!("{what}; --dry-run prints the message instead"));
+        let service = match format {
+            Format::Slack => Service::Slack,
+            Format::Telegram => {
+                let chat_id = flags.chat_id.or_else(|| variable("DIGEST_CHAT_ID"));
+                let chat_id = chat_id.or_else(|| flags.dry_run.then(String::new));
+                Service::Telegram {
+                    chat_id: chat_id.ok_or_else(|| missing("give --chat-id or AGENTMASH_DIGEST_CHAT_ID"))?,
+                }
+            }
+            _ if flags.webhook.is_some() => {
+                return Err(Misuse("--webhook needs --to slack or --to telegram".into()));
+            }
+            _ => return Ok(None),
+        };
+        let url = || {
+            let webhook = flags.webhook.or_else(|| variable("DIGEST_WEBHOOK"));
+            service.url(webhook.ok_or_else(|| missing("give --webhook or AGENTMASH_DIGEST_WEBHOOK"))?.trim())
+        };
+        Ok(Some(Self { url: (!flags.dry_run).then(url).transpose()?, service }))
+    }
+
+    pub async fn deliver(self, document: &Document, timeout: Duration) -> anyhow::Result<()> {
+        let (name, bodies) = match &self.service {
+            Service::Slack => ("Slack", vec![markup::slack(document)]),
+            Service::Telegram { chat_id } => ("Telegram", markup::telegram(document, chat_id)),
+        };
+        let Some(url) = &self.url else {
+            return Ok(bodies.iter().try_for_each(|body| writeln!(stdout(), "{body}"))?);
+        };
+        for (sent, body) in bodies.iter().enumerate() {
+            let part = if bodies.len() > 1 {
+                format!(" (message {} of {})", sent + 1, bodies.len())
+            } else {
+                String::new()
+            };
+            let answer = post_json(url, body, timeout).await;
+            let (status, answer) =
+                answer.map_err(|cause| anyhow!("could not reach {name}{part}: {cause}"))?;
+            let json: Value = serde_json::from_slice(&answer).unwrap_or_default();
+            let is_refused = matches!(self.service, Service::Telegram { .. }) && json["ok"] != true;
+            if is_refused || !(200..300).contains(&status) {
+                let said =
+                    json["description"].as_str().map_or_else(|| String::from_utf8_lossy(&answer), Into::into);
+                bail!("{name} did not take the digest{part}: HTTP {status}, {}", without_secrets(&said, url));
+            }
+        }
+        Ok(writeln!(stdout(), "Sent the digest to {name}.")?)
+    }
+}
+
+impl Service {
+    fn url(&self, webhook: &str) -> Result<String, Misuse> {
+        let is_token = webhook.split_once(':').is_some_and(|(bot, secret)| {
+            bot.parse::<u64>().is_ok()
+                && secret.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+        });
+        match self {
+            _ if is_web_url(webhook) => Ok(webhook.into()),
+            Self::Telegram { .. } if is_token => {
+                Ok(format!("https://api.telegram.org/bot{webhook}/sendMessage"))
+            }
+            Self::Telegram { .. } => {
+                Err(Misuse("--webhook must be a bot token, such as 123456:ABC, or a URL".into()))
+            }
+            Self::Slack => Err(Misuse("--webhook must be an https:// URL".into())),
+        }
+    }
+}
+
+/// An error page may echo the path that was asked for.
+fn without_secrets(said: &str, url: &str) -> String {
+    let secrets =
+        url.split(['/', ':', '?', '=', '&']).filter(|part| part.len() >= 8 && *part != "sendMessage");
+    let masked = secrets.fold(said.trim().to_owned(), |text, secret| text.replace(secret, "[hidden]"));
+    masked.chars().take(MAX_QUOTED_CHARS).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bot_token_becomes_telegrams_url_and_other_text_is_refused() {
+        let telegram = Service::Telegram { chat_id: "1".into() };
+        assert_eq!(telegram.url("12:A-b_c").unwrap(), "https://api.telegram.org/bot12:A-b_c/sendMessage");
+        assert!(telegram.url("12:a/../b").is_err() && Service::Slack.url("12:A").is_err());
+    }
+}

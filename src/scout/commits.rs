@@ -1,0 +1,168 @@
+//! What became of the edits that the room knows: committed, undone, or brought into this checkout.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::time::Duration;
+
+use super::edits::HOOKS_FIRST;
+use super::scene::Scene;
+use super::status::{Content, Stamp, with_line_ends_of};
+use crate::protocol::request::Survey;
+use crate::protocol::{CommitId, ContentHash, RepoPath, Touch};
+
+/// How far back a file's history is searched for a version of it.
+const RECENT_COMMITS: usize = 8;
+/// Git keeps a commit's time in whole seconds.
+const GIT_TICK: Duration = Duration::from_secs(1);
+
+enum Fate {
+    Committed(CommitId),
+    Reverted,
+}
+
+#[derive(Default)]
+pub struct Commits {
+    head: Option<CommitId>,
+    /// Whether `head` has each of the room's commits.
+    contained: HashMap<CommitId, bool>,
+    /// The commit that last held each touched file's changes.
+    last_commit: HashMap<RepoPath, CommitId>,
+    seen_dirty: HashSet<RepoPath>,
+}
+
+impl Commits {
+    /// Fills in `committed`, `reverted` and `contains`, where the room's rows are out of date.
+    pub fn survey(&mut self, scene: &Scene, survey: &mut Survey) {
+        let Some(head) = scene.status.head.as_ref().filter(|_| !scene.status.is_mid_operation) else {
+            return;
+        };
+        let has_moved = self.follow(scene, head);
+        let touched = touched_here(scene);
+        self.last_commit.retain(|path, _| touched.contains_key(path));
+        self.seen_dirty.retain(|path| touched.contains_key(path));
+        for (path, touches) in touched {
+            if let Some(commit) = touches.iter().rev().find_map(|touch| touch.commit.as_ref()) {
+                self.last_commit.insert(path.clone(), commit.clone());
+            }
+            let fate = if scene.status.dirty.contains_key(path) {
+                self.seen_dirty.insert(path.clone());
+                None
+            } else if touches.iter().any(|touch| touch.commit.is_none()) {
+                self.fate(scene, head, &touches)
+            } else {
+                touches.last().filter(|_| has_moved).and_then(|touch| rewritten_as(scene, head, touch))
+            };
+            match fate {
+                Some(Fate::Committed(commit)) => survey.committed.push((path.clone(), commit)),
+                Some(Fate::Reverted) => survey.reverted.push(path.clone()),
+                None => {}
+            }
+        }
+        survey.contains = self.contains(scene, head);
+    }
+
+    /// Forgets what a move of `HEAD` may have changed. Says whether it moved.
+    fn follow(&mut self, scene: &Scene, head: &CommitId) -> bool {
+        let earlier = self.head.replace(head.clone());
+        let has_moved = earlier.as_ref() != Some(head);
+        if has_moved {
+            let went_forward = earlier.is_some_and(|earlier| scene.checkout.is_ancestor(&earlier, head));
+            self.contained.retain(|_, is_contained| went_forward && *is_contained);
+        }
+        has_moved
+    }
+
+    /// For a file that was edited and now equals `HEAD`. `touches` come oldest first.
+    fn fate(&self, scene: &Scene, head: &CommitId, touches: &[&Touch]) -> Option<Fate> {
+        let (first, last) = (touches.first()?, touches.last()?);
+        let path = &last.path;
+        if scene.is_being_edited(path) {
+            return None;
+        }
+        let stamp = Stamp::of(scene.checkout, path);
+        let now = Content::of(scene.checkout, path, stamp).hash;
+        let has_hashes = last.before.is_some() || last.after.is_some();
+        let is_as_before = has_hashes && now == first.before;
+        let latest = scene.checkout.changes_to(path, Some(head), 1).pop();
+        if let Some((commit, time)) = latest.filter(|_| !is_as_before) {
+            // A commit hook may have formatted it, and a later edit may have been undone.
+            let is_known = self.last_commit.get(path).is_some_and(|known| known.matches(&commit));
+            if (has_hashes && now == last.after) || time + GIT_TICK >= last.at || is_known {
+                return Some(Fate::Committed(commit));
+            }
+        }
+        // It may be on the branch that this checkout has just left.
+        if let Some(commit) = commit_with_version(scene, None, last).filter(|_| now != last.after) {
+            return Some(Fate::Committed(commit));
+        }
+        // A stash is often popped a moment later.
+        if stamp.age() < HOOKS_FIRST {
+            scene.look_again_in(HOOKS_FIRST / 4);
+            return None;
+        }
+        let was_written = self.seen_dirty.contains(path)
+            || (has_hashes && (now != last.after || first.before != last.before || last.edits > 1));
+        was_written.then_some(Fate::Reverted)
+    }
+
+    fn contains(&mut self, scene: &Scene, head: &CommitId) -> Option<Vec<CommitId>> {
+        let mut commits = BTreeMap::<&CommitId, Vec<&Touch>>::new();
+        for touch in scene.rows.touches.values() {
+            if let Some(commit) = &touch.commit {
+                commits.entry(commit).or_default().push(touch);
+            }
+        }
+        self.contained.retain(|commit, _| commits.contains_key(commit));
+        commits.retain(|commit, touches| {
+            *self
+                .contained
+                .entry((*commit).clone())
+                .or_insert_with(|| has_work_of(scene, head, commit, touches))
+        });
+        let stored = scene.status.place.checkout.as_ref().and_then(|id| scene.rows.histories.get(id));
+        let stored: BTreeSet<&CommitId> = stored.iter().flat_map(|history| &history.contains).collect();
+        (!commits.keys().eq(stored.iter())).then(|| commits.into_keys().cloned().collect())
+    }
+}
+
+fn touched_here<'a>(scene: &Scene<'a>) -> BTreeMap<&'a RepoPath, Vec<&'a Touch>> {
+    let mut touches: Vec<&Touch> = scene.rows.touches.values().collect();
+    touches.retain(|touch| scene.is_here(touch.place.checkout.as_ref()));
+    touches.sort_by_key(|touch| touch.seq);
+    let mut by_path = BTreeMap::<_, Vec<_>>::new();
+    touches.into_iter().for_each(|touch| by_path.entry(&touch.path).or_default().push(touch));
+    by_path
+}
+
+/// The commit that an amend or a rebase put in the place of the touch's own.
+fn rewritten_as(scene: &Scene, head: &CommitId, touch: &Touch) -> Option<Fate> {
+    let (checkout, commit) = (scene.checkout, touch.commit.as_ref()?);
+    let is_rewritten = touch.place.branch == scene.status.place.branch
+        && !checkout.is_ancestor(commit, head)
+        && checkout.has_absorbed(head, commit, std::slice::from_ref(&touch.path));
+    is_rewritten.then(|| checkout.last_change(head, &touch.path)).flatten().map(Fate::Committed)
+}
+
+/// A squash or a rebase brings a commit's work in under another hash.
+fn has_work_of(scene: &Scene, head: &CommitId, commit: &CommitId, touches: &[&Touch]) -> bool {
+    let paths: Vec<RepoPath> = touches.iter().map(|touch| touch.path.clone()).collect();
+    match scene.checkout.resolve(commit) {
+        Some(commit) => {
+            scene.checkout.is_ancestor(&commit, head) || scene.checkout.has_absorbed(head, &commit, &paths)
+        }
+        None => touches.iter().all(|touch| commit_with_version(scene, Some(head), touch).is_some()),
+    }
+}
+
+/// A commit since the touch that holds the file as the touch left it.
+fn commit_with_version(scene: &Scene, tip: Option<&CommitId>, touch: &Touch) -> Option<CommitId> {
+    let working = scene.checkout.read(&touch.path);
+    let holds_it = |commit: &CommitId| {
+        let stored = scene.checkout.blob(commit, &touch.path);
+        stored.map(|bytes| ContentHash::of(&with_line_ends_of(working.as_deref(), bytes))) == touch.after
+    };
+    let changes = scene.checkout.changes_to(&touch.path, tip, RECENT_COMMITS).into_iter();
+    changes
+        .filter(|(_, time)| *time + GIT_TICK + HOOKS_FIRST >= touch.at)
+        .map(|(commit, _)| commit)
+        .find(holds_it)
+}

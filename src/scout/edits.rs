@@ -1,0 +1,205 @@
+//! Work that no tool names: the changes in one work tree that no hook has reported.
+
+use std::collections::{BTreeMap, HashMap};
+use std::time::Duration;
+
+use super::scene::Scene;
+use super::status::{Content, Stamp, with_line_ends_of};
+use crate::protocol::request::Observed;
+use crate::protocol::{CommitId, ContentHash, FileChange, RepoPath, Timestamp, Touch};
+use crate::radar;
+
+/// How long a hook has to report a change before we do.
+pub const HOOKS_FIRST: Duration = Duration::from_secs(2);
+/// Files that keep changing hold back the others for no longer than this.
+const LONGEST_BURST: Duration = Duration::from_secs(10);
+/// File times and the room's are read from different clocks.
+const CLOCK_SLACK: Duration = Duration::from_millis(100);
+/// More files than this are one row in the room, so they are not parsed.
+const DESCRIBED_FILES: usize = 20;
+const MAX_FILES: usize = 1_000;
+const MAX_KEPT_BYTES: usize = 16 << 20;
+
+/// A version of a file that the room knows of, or need not.
+struct Known {
+    stamp: Stamp,
+    content: Content,
+    at: Timestamp,
+}
+
+struct Unexplained {
+    path: RepoPath,
+    version: Known,
+    is_settled: bool,
+}
+
+#[derive(Default)]
+pub struct Edits {
+    known: HashMap<RepoPath, Known>,
+    /// In the survey that is on its way.
+    sent: Vec<Unexplained>,
+    head: Option<CommitId>,
+}
+
+impl Edits {
+    /// The changes to report now. Call [`Self::confirm`] once the room has them.
+    pub fn observe(&mut self, scene: &Scene) -> Vec<Observed> {
+        self.follow_head(scene);
+        let candidates = candidates(scene);
+        self.known.retain(|path, _| candidates.contains_key(path));
+        let mut found: Vec<Unexplained> =
+            candidates.into_iter().filter_map(|(path, stamp)| self.examine(scene, path, stamp)).collect();
+        // One command's files belong in one report, so wait for the last of them.
+        if found.iter().any(|file| !file.is_settled) {
+            scene.look_again_in(HOOKS_FIRST / 4);
+            let is_overdue = found.iter().any(|file| file.version.stamp.age() > LONGEST_BURST);
+            found.retain(|file| file.is_settled && is_overdue);
+        }
+        let observed = self.describe(scene, &found);
+        self.sent = found;
+        observed
+    }
+
+    pub fn confirm(&mut self) {
+        for Unexplained { path, version, .. } in std::mem::take(&mut self.sent) {
+            self.remember(path, version);
+        }
+    }
+
+    /// When `HEAD` moves, git may merge its changes into uncommitted files. That is no edit.
+    fn follow_head(&mut self, scene: &Scene) {
+        let earlier = std::mem::replace(&mut self.head, scene.status.head.clone());
+        let (Some(earlier), Some(head)) = (earlier, &scene.status.head) else { return };
+        if earlier == *head || self.known.is_empty() {
+            return;
+        }
+        let changed = scene.checkout.changed_between(&earlier, head).unwrap_or_default();
+        for path in changed.into_iter().filter_map(|file| file.after) {
+            let (Some(known), Some(&stamp)) = (self.known.remove(&path), scene.status.dirty.get(&path))
+            else {
+                continue;
+            };
+            let stored = scene.checkout.blob(head, &path);
+            let was_committed =
+                stored.map(|it| with_line_ends_of(known.content.bytes.as_deref(), it)) == known.content.bytes;
+            if !was_committed {
+                let content = Content::of(scene.checkout, &path, stamp);
+                self.remember(path, Known { stamp, content, at: scene.now });
+            }
+        }
+    }
+
+    fn examine(&mut self, scene: &Scene, path: RepoPath, stamp: Stamp) -> Option<Unexplained> {
+        let known = self.known.get(&path);
+        if known.is_some_and(|known| known.stamp == stamp) || scene.checkout.absolute(&path).is_symlink() {
+            return None;
+        }
+        let version = Known { stamp, content: Content::of(scene.checkout, &path, stamp), at: scene.now };
+        // It may have changed again since its status was taken.
+        if Stamp::of(scene.checkout, &path) != stamp {
+            scene.look_again_in(HOOKS_FIRST / 4);
+            return None;
+        }
+        let (hash, written) = (&version.content.hash, scene.now - stamp.age());
+        let (touch, hold) = (latest_touch(scene, &path), scene.hold_on(&path));
+        let is_reported = touch.is_some_and(|touch| explains(touch, hash, written))
+            || hold.is_some_and(|hold| hold.content.is_some() && hold.content == *hash);
+        if !is_reported && scene.is_being_edited(&path) {
+            return None;
+        }
+        let is_unchanged = known.is_some_and(|known| {
+            known.content.hash == *hash && touch.is_none_or(|touch| touch.at <= known.at)
+        });
+        let is_old = stamp.age() > scene.rows.settings.window();
+        let command_end = command_at(scene, written);
+        let is_withheld = !scene.hand_edits && command_end.is_none() && stamp.age() >= HOOKS_FIRST;
+        if is_reported || is_unchanged || is_old || is_withheld || scene.status.is_mid_operation {
+            self.remember(path, version);
+            return None;
+        }
+        let is_settled = stamp.age() >= HOOKS_FIRST || command_end.flatten().is_some();
+        Some(Unexplained { path, version, is_settled })
+    }
+
+    fn describe(&self, scene: &Scene, files: &[Unexplained]) -> Vec<Observed> {
+        let paths: Vec<RepoPath> = files.iter().map(|file| file.path.clone()).collect();
+        let stored = scene.status.head.as_ref().and_then(|head| scene.checkout.blobs(head, &paths).ok());
+        let mut stored = stored.unwrap_or_default().into_iter();
+        let observe = |Unexplained { path, version, .. }: &Unexplained| {
+            let after = version.content.bytes.as_deref();
+            let stored = stored.next().flatten().map(|bytes| with_line_ends_of(after, bytes));
+            let known = self.known.get(path).map(|known| &known.content);
+            let before = known.map_or(stored.as_deref(), |known| known.bytes.as_deref());
+            let before_hash = known.map_or_else(|| before.map(ContentHash::of), |known| known.hash.clone());
+            let has_both = before.is_some() == before_hash.is_some()
+                && after.is_some() == version.content.hash.is_some();
+            let mut change = match has_both && files.len() <= DESCRIBED_FILES {
+                true => radar::describe_edit(scene.checkout, path, before, after),
+                false => FileChange { path: path.clone(), ..FileChange::default() },
+            };
+            (change.before, change.after, change.diff) = (before_hash, version.content.hash.clone(), None);
+            leave_out_missed_edit(scene, &mut change);
+            let age_ms = version.stamp.age().as_millis().try_into().unwrap_or(u64::MAX);
+            Observed { change, age_ms, clean: !scene.status.dirty.contains_key(path) }
+        };
+        files.iter().map(observe).collect()
+    }
+
+    fn remember(&mut self, path: RepoPath, mut version: Known) {
+        let size = |known: &Known| known.content.bytes.as_ref().map_or(0, Vec::len);
+        if self.known.values().map(size).sum::<usize>() + size(&version) > MAX_KEPT_BYTES {
+            version.content.bytes = None;
+        }
+        self.known.insert(path, version);
+    }
+}
+
+/// Held files, then those that differ from `HEAD`.
+fn candidates(scene: &Scene) -> BTreeMap<RepoPath, Stamp> {
+    let holds = scene
+        .rows
+        .holds
+        .values()
+        .filter(|hold| scene.is_here(Some(&hold.checkout)) && hold.content.is_some());
+    let held = holds.map(|hold| (hold.path.clone(), Stamp::of(scene.checkout, &hold.path)));
+    let mut dirty: Vec<_> = scene.status.dirty.iter().collect();
+    if dirty.len() > MAX_FILES {
+        dirty.sort_by_cached_key(|(_, stamp)| stamp.age());
+    }
+    held.chain(dirty.into_iter().map(|(path, stamp)| (path.clone(), *stamp))).take(MAX_FILES).collect()
+}
+
+/// A report through protocol 1 may name no checkout, and then its developer has to do.
+fn latest_touch<'a>(scene: &Scene<'a>, path: &RepoPath) -> Option<&'a Touch> {
+    let is_ours = |touch: &&Touch| match &touch.place.checkout {
+        Some(checkout) => scene.is_here(Some(checkout)),
+        None => scene.rows.agents.get(&touch.agent).is_some_and(|agent| agent.developer == *scene.developer),
+    };
+    scene.rows.touches_of(path).filter(is_ours).max_by_key(|touch| touch.seq)
+}
+
+fn explains(touch: &Touch, hash: &Option<ContentHash>, written: Timestamp) -> bool {
+    match touch.after {
+        Some(_) => touch.after == *hash,
+        // It deleted the file, or did not say what it wrote.
+        None => (hash.is_none() && touch.before.is_some()) || touch.at + HOOKS_FIRST / 2 >= written,
+    }
+}
+
+/// If an agent's command was open here at `time`: when it finished, if it has.
+fn command_at(scene: &Scene, time: Timestamp) -> Option<Option<Timestamp>> {
+    let here = scene.rows.agents.values().filter(|agent| scene.is_here(agent.place.checkout.as_ref()));
+    here.flat_map(|agent| agent.last_command.iter().chain(&agent.earlier_commands))
+        .filter(|command| command.started <= time + CLOCK_SLACK)
+        .map(|command| command.finished)
+        .filter(|finished| finished.is_none_or(|finished| time <= finished + CLOCK_SLACK))
+        .max()
+}
+
+/// When we never saw the version that an agent last wrote, `change` spans that agent's edit too.
+fn leave_out_missed_edit(scene: &Scene, change: &mut FileChange) {
+    let missed = |touch: &&Touch| touch.commit.is_none() && touch.after != change.before;
+    if let Some(touch) = latest_touch(scene, &change.path).filter(missed) {
+        change.symbols.retain(|ours| touch.symbols.iter().all(|theirs| theirs.name != ours.name));
+    }
+}

@@ -1,0 +1,74 @@
+//! A post's requests to its room, made from the post's own thread.
+
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
+use tokio::runtime::Handle;
+
+use crate::client::{Client, Failure, random_hex};
+use crate::protocol::request::{Observed, Report, Request, Survey};
+use crate::protocol::{Actor, Product, Timestamp};
+
+const TIMEOUT: Duration = Duration::from_secs(15);
+const RETRY_AFTER: Duration = Duration::from_secs(3);
+/// A refused credential stays refused until a person logs in.
+const RETRY_AFTER_REFUSAL: Duration = Duration::from_mins(1);
+/// Protocol 1 has no single row for many files, so a bulk change is cut short.
+const MAX_EVENTS: usize = 20;
+
+pub struct Line {
+    client: Client,
+    runtime: Handle,
+    down_until: Cell<Option<Instant>>,
+}
+
+impl Line {
+    pub fn new(client: Client, runtime: Handle) -> Self {
+        Self { client, runtime, down_until: Cell::new(None) }
+    }
+
+    /// When to try again, after a failure.
+    pub fn down_until(&self) -> Option<Instant> {
+        self.down_until.get().filter(|until| *until > Instant::now())
+    }
+
+    /// False when it must be sent again. What the room turned down would only be turned down again.
+    pub fn send<R: Request>(&self, request: &R) -> bool {
+        if self.down_until().is_some() {
+            return false;
+        }
+        let Err(failure) = self.runtime.block_on(self.client.ask(request, TIMEOUT)) else { return true };
+        if !matches!(failure, Failure::Unsupported(_)) {
+            tracing::warn!("{} to {}: {failure}", R::OP, self.client.address().host_label());
+        }
+        let pause = match failure {
+            Failure::Rejected(_) | Failure::Unsupported(_) => return true,
+            Failure::RateLimited { retry_after } => retry_after,
+            Failure::Unauthorized(_) | Failure::Deleted => RETRY_AFTER_REFUSAL,
+            _ => RETRY_AFTER,
+        };
+        self.down_until.set(Some(Instant::now() + pause));
+        false
+    }
+
+    /// An AgentMash room takes no survey, so each changed file becomes an event.
+    pub fn send_as_events(&self, survey: Survey) -> bool {
+        let actor = Actor {
+            developer: survey.developer,
+            session: format!("worktree-{}", survey.place.checkout.clone().unwrap_or_default()).into(),
+            product: Product::Hand,
+            place: survey.place,
+            ..Actor::default()
+        };
+        let edits = survey.files.into_iter().filter(|file| !file.clean).take(MAX_EVENTS);
+        let mut reports = edits.map(|Observed { change, age_ms, .. }| Report {
+            actor: actor.clone(),
+            tool: Some("worktree".into()),
+            file: Some(change),
+            ts: Some(Timestamp::now() - Duration::from_millis(age_ms)),
+            report_id: Some(random_hex(12).into()),
+            ..Report::default()
+        });
+        reports.all(|report| self.send(&report))
+    }
+}

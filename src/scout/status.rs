@@ -1,0 +1,88 @@
+//! How one work tree stood at one moment.
+
+use std::collections::BTreeMap;
+use std::os::unix::fs::MetadataExt;
+use std::time::{Duration, SystemTime};
+
+use crate::checkout::Checkout;
+use crate::protocol::{CommitId, ContentHash, Place, RepoPath};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Status {
+    pub place: Place,
+    pub head: Option<CommitId>,
+    /// The files that differ from `head`.
+    pub dirty: BTreeMap<RepoPath, Stamp>,
+    /// A merge or a rebase has stopped half way.
+    pub is_mid_operation: bool,
+}
+
+impl Status {
+    /// `None` while git is changing the tree, or when it fails.
+    pub fn of(checkout: &Checkout) -> Option<Self> {
+        let (place, head) = (checkout.place(), checkout.head());
+        if checkout.is_being_written() {
+            return None;
+        }
+        let dirty = checkout.dirty().inspect_err(|error| tracing::debug!("no status: {error}")).ok()?;
+        let stamped = |path: RepoPath| {
+            let stamp = Stamp::of(checkout, &path);
+            (path, stamp)
+        };
+        let dirty = dirty.into_iter().map(stamped).collect();
+        let held_still = checkout.head() == head && checkout.place() == place && !checkout.is_being_written();
+        held_still.then(|| Self { place, head, dirty, is_mid_operation: checkout.is_mid_operation() })
+    }
+}
+
+/// Changes whenever a file does, and costs no read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Stamp {
+    /// The inode's own time, which `mv` and `cp -p` cannot set back. For a file that is missing,
+    /// that of the nearest folder.
+    written: SystemTime,
+    /// `None` when it is missing.
+    size: Option<u64>,
+}
+
+impl Stamp {
+    pub fn of(checkout: &Checkout, path: &RepoPath) -> Self {
+        let file = checkout.absolute(path);
+        let nearest =
+            file.ancestors().enumerate().find_map(|(up, path)| Some((up, path.symlink_metadata().ok()?)));
+        let Some((up, about)) = nearest else { return Self { written: SystemTime::UNIX_EPOCH, size: None } };
+        let since_epoch =
+            Duration::new(about.ctime().try_into().unwrap_or(0), about.ctime_nsec().try_into().unwrap_or(0));
+        Self { written: SystemTime::UNIX_EPOCH + since_epoch, size: (up == 0).then_some(about.len()) }
+    }
+
+    pub fn age(self) -> Duration {
+        // A file server's clock may run ahead of ours, and must not keep a file young for ever.
+        self.written.elapsed().unwrap_or_else(|ahead| ahead.duration())
+    }
+}
+
+/// A file as it is now.
+pub struct Content {
+    /// `None` when it is missing, or too large to read.
+    pub bytes: Option<Vec<u8>>,
+    /// `None` when it is missing.
+    pub hash: Option<ContentHash>,
+}
+
+impl Content {
+    pub fn of(checkout: &Checkout, path: &RepoPath, stamp: Stamp) -> Self {
+        let bytes = checkout.read(path);
+        let by_stamp = || stamp.size.map(|_| ContentHash::of(format!("{stamp:?}").as_bytes()));
+        Self { hash: bytes.as_deref().map(ContentHash::of).or_else(by_stamp), bytes }
+    }
+}
+
+/// A stored file with the line ends of its working copy, which git may have converted.
+pub fn with_line_ends_of(working: Option<&[u8]>, stored: Vec<u8>) -> Vec<u8> {
+    let has_crlf = |bytes: &[u8]| memchr::memmem::find(bytes, b"\r\n").is_some();
+    if !working.is_some_and(has_crlf) || has_crlf(&stored) {
+        return stored;
+    }
+    stored.split(|byte| *byte == b'\n').collect::<Vec<_>>().join(&b"\r\n"[..])
+}
