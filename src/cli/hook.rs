@@ -1,12 +1,53 @@
+//! `hook`: what agents run.
+
+use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 
-#[derive(clap::Args)]
-pub struct Args {}
+use super::Misuse;
+use crate::agent::hook::{self, Invocation};
 
-pub fn run(_args: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not available yet")
+#[derive(clap::Args)]
+pub struct Args {
+    /// Whose hook this is; `json` is for any other tool
+    #[arg(value_parser = ["claude", "codex", "gemini", "cursor", "copilot", "git", "json"])]
+    agent: String,
+    /// The event, for an agent whose payload does not name it (Copilot CLI)
+    event: Option<String>,
+    /// This is a project's hook: do nothing if the user has their own
+    #[arg(long)]
+    project: bool,
+    /// Wait for a message to wake an idle Claude Code with, and print it
+    #[arg(long)]
+    wake: bool,
 }
 
+/// Only a person at a terminal gets here.
+pub fn run(Args { agent, event, project, wake }: Args) -> anyhow::Result<ExitCode> {
+    if agent != "git" && std::io::stdin().is_terminal() {
+        let advice = "agents run `hook`, with an event on stdin: `agentmash-tui init` sets that up";
+        return Err(Misuse(advice.into()).into());
+    }
+    Ok(answer(&Invocation { agent: &agent, event: event.as_deref(), from_project: project, wake }))
+}
+
+/// Runs the hook, if this process is one. Arguments that it does not know are a newer version's.
 pub fn run_if_asked() -> Option<ExitCode> {
-    None
+    let mut arguments = std::env::args_os().skip(1);
+    arguments.next().filter(|command| command == "hook")?;
+    let arguments: Vec<String> = arguments.map(|argument| argument.to_string_lossy().into_owned()).collect();
+    let has = |flag: &str| arguments.iter().any(|argument| argument == flag);
+    if has("--help") || has("-h") || std::io::stdin().is_terminal() {
+        return None;
+    }
+    let mut words = arguments.iter().map(String::as_str).filter(|argument| !argument.starts_with('-'));
+    let (agent, event) = (words.next().unwrap_or_default(), words.next());
+    Some(answer(&Invocation { agent, event, from_project: has("--project"), wake: has("--wake") }))
+}
+
+fn answer(invocation: &Invocation) -> ExitCode {
+    // A panic is reported on stderr as usual, but its exit status would refuse the tool in some agents.
+    if let Ok(Some(reply)) = std::panic::catch_unwind(|| hook::run(invocation, std::io::stdin().lock())) {
+        let _ = writeln!(std::io::stdout(), "{reply}");
+    }
+    ExitCode::SUCCESS
 }

@@ -1,9 +1,162 @@
+//! `init`: connects this repository, and sets up the agents on this machine.
+
+use std::io::Write;
+use std::path::Path;
 use std::process::ExitCode;
+
+use anyhow::Context;
+
+use super::{Misuse, RoomFlags, block_on, printable};
+use crate::agent::install::{self, Rewrite, Scope, Target};
+use crate::checkout::Checkout;
+use crate::client::{Address, Client, Dirs, Switches, connections, find};
+use crate::protocol::RoomKind;
+use crate::protocol::text::inert;
 
 #[derive(clap::Args)]
 #[group(skip)]
-pub struct Args {}
+pub struct Args {
+    /// Set up this agent, found here or not: claude, codex, gemini, cursor, copilot, or git for commits
+    #[arg(long = "agent", value_name = "AGENT")]
+    agents: Vec<Target>,
+    /// Write the repository's own settings files, for a team to commit, rather than yours
+    #[arg(long)]
+    project: bool,
+    /// Let your messages wake an idle Claude Code. Headless runs then wait at their end
+    #[arg(long, conflicts_with = "project")]
+    wake: bool,
+    /// Stop waking Claude Code
+    #[arg(long, conflicts_with = "wake")]
+    no_wake: bool,
+    /// Say what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
 
-pub fn run(_args: Args, _room: &super::RoomFlags) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not available yet")
+pub fn run(args: Args, flags: &RoomFlags) -> anyhow::Result<ExitCode> {
+    if args.project && args.agents.contains(&Target::Git) {
+        return Err(
+            Misuse("git hooks cannot be committed: run `init --agent git` without --project".into()).into()
+        );
+    }
+    let dirs = Dirs::from_env()?;
+    let checkout = Checkout::discover(Path::new("."));
+    let checkout =
+        checkout.context("this is not a git repository: run `init` in the one that your agents work on")?;
+    let found = find::for_person(&dirs, flags.url.as_deref(), flags.room.as_deref(), Some(&checkout))?;
+    // Running `init` is how a person accepts the room that the repository's files propose.
+    let source = found.proposal.as_ref().map(|proposal| format!(", which its {} names", proposal.file));
+    let address = found.proposal.map_or(found.address, |proposal| proposal.address);
+    if !args.dry_run {
+        connections::connect(&dirs, &checkout, &address)?;
+    }
+    let out = &mut std::io::stdout().lock();
+    let verb = if args.dry_run { "Would connect" } else { "Connected" };
+    writeln!(
+        out,
+        "{verb} {} to {}{}.\n",
+        inert(&checkout.name()),
+        room_name(&address),
+        source.unwrap_or_default()
+    )?;
+
+    let scope = if args.project { Scope::Project(&checkout) } else { Scope::User(Some(&checkout)) };
+    let wake = (args.wake || args.no_wake).then_some(args.wake);
+    let targets = if args.agents.is_empty() { Target::detected() } else { args.agents.clone() };
+    let mut ready = Vec::new();
+    for &target in &targets {
+        let plan = install::plan_setup(&dirs, target, scope, wake);
+        let verbs = if args.dry_run { ["would write", "up to date"] } else { ["wrote", "up to date"] };
+        if carry_out(out, &dirs, target, plan, !args.dry_run, verbs)? {
+            ready.push(target);
+        }
+    }
+    if targets.is_empty() {
+        writeln!(out, "No agent was found here. Name one: agentmash-tui init --agent claude")?;
+    } else if !args.dry_run && !ready.is_empty() {
+        explain(out, &dirs, &checkout, &address, &ready)?;
+    }
+    Ok(ExitCode::from(u8::from(ready.len() < targets.len())))
+}
+
+pub(super) fn room_name(address: &Address) -> String {
+    if address.is_local() { "the local room".into() } else { format!("a room on {}", address.host_label()) }
+}
+
+/// Applies one agent's plan if `for_real`, and prints a line for each file with the verb for a
+/// changed or an unchanged one. Says whether all went well.
+pub(super) fn carry_out(
+    out: &mut impl Write,
+    dirs: &Dirs,
+    target: Target,
+    plan: anyhow::Result<Vec<Rewrite>>,
+    for_real: bool,
+    [changed, unchanged]: [&str; 2],
+) -> std::io::Result<bool> {
+    let applied =
+        plan.and_then(|plan| if for_real { install::apply(dirs, &plan).map(|()| plan) } else { Ok(plan) });
+    match &applied {
+        Ok(plan) => plan.iter().try_for_each(|rewrite| {
+            let verb = if rewrite.changes_anything() { changed } else { unchanged };
+            writeln!(
+                out,
+                "  {:<12} {verb:<12} {} ({})",
+                target.title(),
+                short_path(dirs, &rewrite.path),
+                rewrite.purpose
+            )
+        })?,
+        Err(error) => {
+            writeln!(std::io::stderr(), "  {:<12} {}", target.title(), printable(&format!("{error:#}")))?
+        }
+    }
+    Ok(applied.is_ok())
+}
+
+pub(super) fn short_path(dirs: &Dirs, path: &Path) -> String {
+    let in_home = path.strip_prefix(dirs.home()).map(|rest| Path::new("~").join(rest));
+    inert(&in_home.as_deref().unwrap_or(path).to_string_lossy())
+}
+
+/// What the person should expect from now on.
+fn explain(
+    out: &mut impl Write,
+    dirs: &Dirs,
+    checkout: &Checkout,
+    address: &Address,
+    ready: &[Target],
+) -> anyhow::Result<()> {
+    let switches = Switches::load(Some(checkout));
+    let client =
+        Client::for_agent(dirs, address.clone()).with_timeout(switches.mcp_timeout.max(switches.timeout));
+    match block_on(async { Ok(client.info().await) })? {
+        Ok(info) if info.kind == RoomKind::AgentMash => {
+            writeln!(out, "\nThis is an AgentMash room: agents get advice, and no edit waits.")?;
+        }
+        Ok(_) => writeln!(
+            out,
+            "\nUnless the room's mode is `advise`, an edit now waits, for {} s at most, when another agent is\n\
+             editing that file in the same checkout, or when both touch a declaration and one of them\n\
+             changes its contract. The control room asks you who goes first.",
+            switches.wait.as_secs(),
+        )?,
+        Err(failure) => writeln!(out, "\nFor now {failure}. Agents work on unchecked until it answers.")?,
+    }
+    writeln!(out, "\nNothing was approved for you:")?;
+    for target in ready.iter().filter(|target| **target != Target::Git) {
+        writeln!(out, "  {} {}.", target.title(), target.approvals())?;
+    }
+    for (target, file) in install::agentmash_hooks(checkout, address) {
+        let (agent, file) = (target.title(), short_path(dirs, &file));
+        writeln!(
+            out,
+            "\nAgentMash's own hooks in {file} report {agent} to this room, so ours stay silent there."
+        )?;
+    }
+    writeln!(out, "\nRestart any agent that is running. Then open the control room: agentmash-tui")?;
+    Ok(writeln!(
+        out,
+        "`agentmash-tui uninstall` undoes this, from the backups in {}.",
+        short_path(dirs, &install::backups(dirs))
+    )?)
 }

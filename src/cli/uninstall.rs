@@ -1,8 +1,97 @@
+//! `uninstall`: undoes `init`.
+
+use std::io::Write;
+use std::path::Path;
 use std::process::ExitCode;
 
-#[derive(clap::Args)]
-pub struct Args {}
+use super::Misuse;
+use super::init::carry_out;
+use crate::agent::install::{self, Rewrite, Scope, Target};
+use crate::checkout::Checkout;
+use crate::client::{Dirs, connections};
+use crate::protocol::text::{counted, inert};
 
-pub fn run(_args: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not available yet")
+#[derive(clap::Args)]
+pub struct Args {
+    /// Remove only this agent's entries, and keep the repository connected
+    #[arg(long = "agent", value_name = "AGENT")]
+    agents: Vec<Target>,
+    /// Remove only the entries in the repository's own settings files, whoever wrote them
+    #[arg(long)]
+    project: bool,
+    /// Disconnect every repository, not just this one
+    #[arg(long, conflicts_with_all = ["agents", "project"])]
+    all: bool,
+    /// Say what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let dirs = Dirs::from_env()?;
+    let here = Checkout::discover(Path::new("."));
+    if args.project && here.is_none() {
+        return Err(Misuse("--project needs a git repository".into()).into());
+    }
+    let out = &mut std::io::stdout().lock();
+    let connected =
+        connections::all(&dirs).into_iter().filter_map(|connection| Checkout::discover(&connection.folder));
+    let is_here =
+        |checkout: &Checkout| here.as_ref().is_some_and(|here| here.common_dir() == checkout.common_dir());
+    let is_partial = args.project || !args.agents.is_empty();
+    let (leaving, staying): (Vec<_>, Vec<_>) = connected.partition(|checkout| args.all || is_here(checkout));
+    for checkout in leaving.iter().filter(|_| !is_partial) {
+        if !args.dry_run {
+            connections::disconnect(&dirs, checkout)?;
+        }
+        writeln!(
+            out,
+            "{} {}.",
+            if args.dry_run { "Would disconnect" } else { "Disconnected" },
+            inert(&checkout.name())
+        )?;
+    }
+
+    let keeps_user_settings = args.project || (!is_partial && !staying.is_empty());
+    let checkouts: Vec<&Checkout> =
+        here.iter().chain(leaving.iter().filter(|checkout| !is_here(checkout))).collect();
+    let mut all_done = true;
+    let mut found_any = false;
+    for &target in if args.agents.is_empty() { Target::ALL } else { &args.agents } {
+        for scope in scopes(target, &checkouts, args.project, keeps_user_settings) {
+            let plan =
+                install::plan_removal(&dirs, target, scope).map(|plan| wanted(plan, scope, args.project));
+            found_any |= plan.as_ref().is_ok_and(|plan| !plan.is_empty());
+            let verb = if args.dry_run { "would clean" } else { "cleaned" };
+            all_done &= carry_out(out, &dirs, target, plan, !args.dry_run, [verb, "unchanged"])?;
+        }
+    }
+    if keeps_user_settings && !args.project {
+        let others = counted(staying.len(), "other connected project");
+        writeln!(out, "Your agents keep their hooks, for {others}. `uninstall --all` removes everything.")?;
+    } else if !found_any && all_done {
+        writeln!(out, "No agent has entries of ours.")?;
+    }
+    Ok(ExitCode::from(u8::from(!all_done)))
+}
+
+/// A git hook belongs to one repository, though it is in no project file.
+fn scopes<'a>(
+    target: Target,
+    checkouts: &[&'a Checkout],
+    project_only: bool,
+    keeps_user: bool,
+) -> Vec<Scope<'a>> {
+    let each = checkouts.iter().copied();
+    match target {
+        Target::Git => each.filter(|_| !project_only).map(|checkout| Scope::User(Some(checkout))).collect(),
+        _ => each.map(Scope::Project).chain((!keeps_user).then_some(Scope::User(None))).collect(),
+    }
+}
+
+/// Project files that a teammate committed stay, unless `--project` asks for them.
+fn wanted(mut plan: Vec<Rewrite>, scope: Scope, project: bool) -> Vec<Rewrite> {
+    let is_ours_to_change = project || matches!(scope, Scope::User(_));
+    plan.retain(|rewrite| rewrite.has_backup() || (is_ours_to_change && rewrite.changes_anything()));
+    plan
 }

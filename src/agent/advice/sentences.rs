@@ -112,7 +112,7 @@ fn fact(notice: &Notice) -> String {
             format!("{} rewrote {} in the middle of this turn.", commands(suspects), listed(paths, SHOWN))
         }
         Notice::Endangered { other, paths } => {
-            format!("It would sweep up the uncommitted edits of {} in {}.", who(other), listed(paths, 20))
+            format!("The command sweeps up the uncommitted edits of {} in {}.", who(other), listed(paths, 20))
         }
         Notice::Tell { from, text, own_developer: true } => {
             format!("Message from your user, {from}: {}", quoted(text, MESSAGE_CHARS))

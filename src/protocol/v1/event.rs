@@ -149,7 +149,7 @@ pub fn summary_of(lines: protocol::LineCount, names: &[SymbolName]) -> String {
 }
 
 /// The `+14/-2` of a summary.
-fn lines_in(summary: &str) -> Option<protocol::LineCount> {
+pub fn lines_in(summary: &str) -> Option<protocol::LineCount> {
     let (added, removed) = summary.split(' ').find_map(|word| word.strip_prefix('+')?.split_once("/-"))?;
     Some(protocol::LineCount { added: added.parse().ok()?, removed: removed.parse().ok()? })
 }

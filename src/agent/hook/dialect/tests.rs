@@ -1,0 +1,125 @@
+use std::path::Path;
+
+use super::*;
+use crate::agent::hook::edit::Outcome;
+use crate::agent::hook::step::Event;
+
+/// Decodes what the real agent sent.
+fn recorded(agent: &str, case: &str) -> Option<Step> {
+    let file =
+        Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/hooks/payloads/{agent}/{case}.json"));
+    decoded(agent, &serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap())
+}
+
+fn decoded(agent: &str, payload: &Value) -> Option<Step> {
+    named(agent).unwrap().decode(event_name(payload).unwrap(), payload)
+}
+
+#[track_caller]
+fn edit_of(step: Option<Step>) -> Edit {
+    match step.unwrap().event {
+        Event::Before(Tool::Edit(edit)) | Event::After(Tool::Edit(edit)) => edit,
+        other => panic!("not an edit: {other:?}"),
+    }
+}
+
+#[test]
+fn every_agents_edit_gives_the_same_file() {
+    let before = "pub fn add(a: u32, b: u32) -> u32 {\n    a + b\n}\n";
+    let cursor = json!({
+        "hook_event_name": "preToolUse", "conversation_id": "c", "cwd": "", "workspace_roots": ["/repo"],
+        "tool_name": "Write",
+        "tool_input": {"file_path": "/repo/src/lib.rs", "content": before.replace("a + b", "a.saturating_add(b)")},
+    });
+    let arguments = json!({"path": "src/lib.rs", "old_str": "a + b", "new_str": "a.saturating_add(b)"});
+    let copilot =
+        |arguments| json!({"sessionId": "s", "cwd": "/repo", "toolName": "edit", "toolArgs": arguments});
+    for step in [
+        recorded("claude", "PreToolUse.edit"),
+        recorded("codex", "PreToolUse.edit"),
+        recorded("gemini", "BeforeTool.edit"),
+        decoded("cursor", &cursor),
+        copilot::Copilot.decode("preToolUse", &copilot(arguments.to_string().into())),
+        copilot::Copilot.decode("preToolUse", &copilot(arguments)),
+    ] {
+        let folder = step.as_ref().unwrap().folder.clone();
+        let file = &edit_of(step).files[0];
+        assert_eq!(folder.join(&file.path), Path::new("/repo/src/lib.rs"));
+        let after = Outcome::Text(before.replace("a + b", "a.saturating_add(b)"));
+        assert_eq!(file.change.apply(Some(before.as_bytes())), after);
+    }
+}
+
+#[test]
+fn recorded_payloads_mean_what_happened() {
+    let shell = || Tool::Shell("sed -i s/old/new/ notes.txt; exit 3".into());
+    let asked = |about: &str| Event::PermissionAsked { about: Some(about.into()) };
+    for (agent, case, event) in [
+        ("claude", "SessionStart.clear", Event::Started { cleared: true }),
+        ("claude", "UserPromptSubmit", Event::Prompted { text: Some("Do the task.".into()) }),
+        ("claude", "UserPromptSubmit.rewake", Event::Prompted { text: None }),
+        ("claude", "UserPromptSubmit.background-done", Event::Prompted { text: None }),
+        ("claude", "PostToolUse.read", Event::After(Tool::Read(vec!["/repo/src/lib.rs".into()]))),
+        ("claude", "PostToolUseFailure.shell", Event::Failed(shell())),
+        ("claude", "PreToolUse.mcp", Event::Before(Tool::Other)),
+        ("claude", "PermissionRequest.edit", asked("lib.rs")),
+        ("claude", "Notification.idle", Event::TurnOver),
+        ("claude", "StopFailure", Event::TurnOver),
+        ("claude", "SubagentStop", Event::Ended { reason: None }),
+        ("claude", "SessionEnd.clear", Event::Ended { reason: Some("clear".into()) }),
+        ("codex", "SessionStart.clear", Event::Started { cleared: true }),
+        ("codex", "PostToolUse.shell-failed", Event::After(shell())),
+        ("codex", "PermissionRequest.mcp", asked("mcp__room__ping")),
+        ("codex", "Interrupt", Event::TurnOver),
+        ("gemini", "BeforeAgent", Event::Prompted { text: Some("Do the task.".into()) }),
+        ("gemini", "BeforeTool.read", Event::Before(Tool::Read(vec!["src/lib.rs".into()]))),
+        ("gemini", "AfterTool.shell-failed", Event::After(shell())),
+        ("gemini", "Notification.permission", asked("lib.rs")),
+        ("gemini", "AfterAgent.failed", Event::TurnOver),
+    ] {
+        assert_eq!(recorded(agent, case).map(|step| step.event), Some(event), "{agent} {case}");
+    }
+    assert!(matches!(
+        recorded("gemini", "AfterTool.edit-failed").unwrap().event,
+        Event::Failed(Tool::Edit(_))
+    ));
+    assert_eq!(edit_of(recorded("codex", "PostToolUse.move-delete-add")).files.len(), 3);
+    assert_eq!(edit_of(recorded("gemini", "AfterTool.write")).files[0].original, None);
+}
+
+#[test]
+fn a_subagents_stop_names_the_subagent() {
+    assert_eq!(recorded("claude", "SubagentStop").unwrap().subagent, Some("ab8b66442970c0d93".into()));
+    assert_eq!(decoded("claude", &json!({"hook_event_name": "SubagentStop", "session_id": "s"})), None);
+}
+
+#[test]
+fn claudes_hook_ignores_other_agents_that_run_it() {
+    for mark in ["cursor_version", "timestamp"] {
+        assert_eq!(
+            decoded("claude", &json!({"hook_event_name": "Stop", "session_id": "s", mark: "1"})),
+            None
+        );
+    }
+}
+
+#[test]
+fn no_reply_approves_a_tool_and_no_stop_reaches_a_model() {
+    let text = || Some("words".to_owned());
+    for (agent, before, stop) in [
+        ("claude", "PreToolUse", "Stop"),
+        ("codex", "PreToolUse", "Stop"),
+        ("gemini", "BeforeTool", "AfterAgent"),
+        ("cursor", "preToolUse", "stop"),
+        ("copilot", "preToolUse", "agentStop"),
+    ] {
+        let dialect = named(agent).unwrap();
+        assert!(!dialect.reach(stop).model, "{agent}");
+        for refusal in [None, text()] {
+            let reply = Reply { refusal: refusal.clone(), for_model: text(), for_person: text() };
+            let printed = dialect.encode(before, &reply).unwrap().to_string();
+            assert!(!printed.contains("allow") && !printed.contains("\"ask\""), "{printed}");
+            assert_eq!(printed.contains("\"deny\""), refusal.is_some(), "{printed}");
+        }
+    }
+}

@@ -1,0 +1,243 @@
+//! The files of an edit, before and after it, as a room is told of them.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::edit::{Change, Edit, FileEdit, Outcome, unix_lines};
+use super::visit::Visit;
+use crate::agent::cache;
+use crate::checkout::Checkout;
+use crate::client::dirs;
+use crate::protocol::{ChangeKind, ContentHash, DiffText, FileChange, RepoPath, secrets};
+use crate::radar;
+
+/// How many files of one patch the room hears of.
+const MAX_FILES: usize = 200;
+/// Protocol 1's limit on each side of a streamed diff.
+const DIFF_CHARS: usize = 4_000;
+
+/// `None` for a file that is never reported: outside the work tree, or ignored by git.
+pub fn locate(checkout: &Checkout, file: &Path) -> Option<RepoPath> {
+    let path = checkout.relative(file)?;
+    let is_nested = || path.parent().is_some() && Checkout::discover(file).as_ref() != Some(checkout);
+    (!checkout.is_ignored(&path) && !is_nested()).then_some(path)
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+enum Content {
+    Absent,
+    Bytes(Vec<u8>),
+    /// Too large to read, or changed in a way that we cannot work out.
+    Unknown,
+}
+
+impl Content {
+    fn on_disk(checkout: &Checkout, path: &RepoPath) -> Self {
+        match checkout.read(path) {
+            Some(bytes) => Self::Bytes(bytes),
+            None if checkout.absolute(path).exists() => Self::Unknown,
+            None => Self::Absent,
+        }
+    }
+
+    fn bytes(&self) -> Option<&[u8]> {
+        if let Self::Bytes(bytes) = self { Some(bytes) } else { None }
+    }
+
+    fn changed_by(&self, change: &Change) -> Self {
+        if *self == Self::Unknown {
+            return Self::Unknown;
+        }
+        match change.apply(self.bytes()) {
+            Outcome::Text(text) => Self::Bytes(text.into()),
+            Outcome::Deleted => Self::Absent,
+            Outcome::Unknown => Self::Unknown,
+        }
+    }
+
+    /// Puts it in the cache, for a later hook.
+    fn keep(&self, visit: &Visit) -> Option<ContentHash> {
+        let hash = ContentHash::of(self.bytes()?);
+        cache::put(&visit.link.dirs, &hash, self.bytes()?);
+        Some(hash)
+    }
+}
+
+struct Versions {
+    path: RepoPath,
+    before: Content,
+    after: Content,
+    /// Its text goes to another path.
+    moved_away: bool,
+}
+
+impl Versions {
+    fn describe(&self, checkout: &Checkout) -> FileChange {
+        let (before, after) = match (&self.before, &self.after) {
+            // With one side unknown, the other still gives the imports, and no symbol is named.
+            (Content::Unknown, known) | (known, Content::Unknown) => (known.bytes(), known.bytes()),
+            (before, after) => (before.bytes(), after.bytes()),
+        };
+        let mut change = radar::describe_edit(checkout, &self.path, before, after);
+        if self.before == Content::Unknown {
+            change.before = None;
+        }
+        for symbol in change.symbols.iter_mut().filter(|_| self.moved_away) {
+            (symbol.kind, symbol.destructive) = (ChangeKind::Moved, true);
+        }
+        change
+    }
+
+    /// The lines from the first change to the last.
+    fn diff_text(&self) -> Option<DiffText> {
+        fn lines(content: &Content) -> Option<Vec<&str>> {
+            let text = str::from_utf8(content.bytes().unwrap_or_default()).ok();
+            Some(text.filter(|_| *content != Content::Unknown)?.lines().collect())
+        }
+        let (before, after) = (lines(&self.before)?, lines(&self.after)?);
+        let head = before.iter().zip(&after).take_while(|(old, new)| old == new).count();
+        let ends = before[head..].iter().rev().zip(after[head..].iter().rev());
+        let tail = ends.take_while(|(old, new)| old == new).count();
+        let sides = [before, after].map(|lines| secrets::mask(&lines[head..lines.len() - tail].join("\n")));
+        let truncated = sides.iter().any(|side| side.chars().count() > DIFF_CHARS);
+        let [before, after] = sides.map(|side| side.chars().take(DIFF_CHARS).collect());
+        Some(DiffText { before, after, truncated, edits: 1 })
+    }
+}
+
+/// What the hook before an edit leaves for the hook after it, since Codex sends no earlier text.
+#[derive(Serialize, Deserialize)]
+struct Pending {
+    /// `None` when the file did not exist.
+    before: Option<ContentHash>,
+    stream_diff: bool,
+}
+
+impl Pending {
+    fn file(visit: &Visit, path: &RepoPath) -> PathBuf {
+        let subagent = visit.actor.subagent.as_deref().unwrap_or_default();
+        cache::note_file(&visit.link.dirs, "edit", &[&visit.actor.session, subagent, path])
+    }
+
+    fn take(visit: &Visit, path: &RepoPath) -> Option<Self> {
+        let file = Self::file(visit, path);
+        let pending = dirs::load(&file).ok()??;
+        let _ = std::fs::remove_file(file);
+        Some(pending)
+    }
+
+    fn content(&self, visit: &Visit) -> Option<Content> {
+        let Some(hash) = &self.before else { return Some(Content::Absent) };
+        cache::get(&visit.link.dirs, hash).map(Content::Bytes)
+    }
+}
+
+/// An edit that has not been made yet, applied to its files as they are now.
+pub struct Proposal(Vec<Versions>);
+
+impl Proposal {
+    pub fn of(visit: &Visit, edit: &Edit) -> Self {
+        let mut proposal = Self(Vec::new());
+        for file in edit.files.iter().take(MAX_FILES) {
+            let mut result = Content::Unknown;
+            if let Some(source) = proposal.entry(visit, &file.path) {
+                result = source.after.changed_by(&file.change);
+                source.moved_away = file.moved_to.is_some();
+                source.after = Content::Absent;
+            }
+            if let Some(destination) = proposal.entry(visit, file.moved_to.as_ref().unwrap_or(&file.path)) {
+                destination.after = result;
+            }
+        }
+        proposal
+    }
+
+    /// A patch may name one file twice.
+    fn entry(&mut self, visit: &Visit, file: &Path) -> Option<&mut Versions> {
+        let (checkout, file) = (&visit.link.checkout, visit.folder.join(file));
+        let known = |path: RepoPath| self.0.iter().position(|versions| versions.path == path);
+        if let Some(index) = (!self.0.is_empty()).then(|| checkout.relative(&file).and_then(known)).flatten()
+        {
+            return self.0.get_mut(index);
+        }
+        let path = locate(checkout, &file)?;
+        let before = Content::on_disk(checkout, &path);
+        self.0.push(Versions { path, after: before.clone(), before, moved_away: false });
+        self.0.last_mut()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn changes(&self, visit: &Visit) -> Vec<FileChange> {
+        self.0.iter().map(|versions| versions.describe(&visit.link.checkout)).collect()
+    }
+
+    /// Keeps the files as they are: for the hook after the edit, or as what a refusal has shown.
+    pub fn remember(&self, visit: &Visit, stream_diff: bool) {
+        for Versions { path, before, .. } in
+            self.0.iter().filter(|versions| versions.before != Content::Unknown)
+        {
+            let _ =
+                dirs::save(&Pending::file(visit, path), &Pending { before: before.keep(visit), stream_diff });
+        }
+    }
+}
+
+/// What an edit did. Files that it left as they were are left out.
+pub fn written(visit: &Visit, edit: &Edit) -> Vec<FileChange> {
+    let checkout = &visit.link.checkout;
+    let describe = |(path, source): (RepoPath, Option<&FileEdit>)| {
+        let (pending, after) = (Pending::take(visit, &path), Content::on_disk(checkout, &path));
+        let before =
+            earlier_content(pending.as_ref().and_then(|pending| pending.content(visit)), source, &after);
+        if before == after && after != Content::Unknown {
+            return None;
+        }
+        // The earlier text too, so that the change can be shown to an agent that never read the file.
+        before.keep(visit);
+        after.keep(visit);
+        let moved_away = source.is_some_and(|source| source.moved_to.is_some()) && after == Content::Absent;
+        let versions = Versions { path, before, after, moved_away };
+        let diff = pending.filter(|pending| pending.stream_diff).and_then(|_| versions.diff_text());
+        Some(FileChange { diff, ..versions.describe(checkout) })
+    };
+    paths_of(visit, edit).into_iter().filter_map(describe).collect()
+}
+
+/// The files of an edit that did not apply.
+pub fn abandon(visit: &Visit, edit: &Edit) -> Vec<RepoPath> {
+    let paths = paths_of(visit, edit).into_iter().map(|(path, _)| path);
+    paths.inspect(|path| drop(Pending::take(visit, path))).collect()
+}
+
+/// Each file once, with the part of the edit that starts from it.
+fn paths_of<'a>(visit: &Visit, edit: &'a Edit) -> Vec<(RepoPath, Option<&'a FileEdit>)> {
+    let mut found: Vec<(RepoPath, Option<&FileEdit>)> = Vec::new();
+    for file in edit.files.iter().take(MAX_FILES) {
+        let destination = file.moved_to.iter().map(|destination| (destination, None));
+        for (name, source) in [(&file.path, Some(file))].into_iter().chain(destination) {
+            let path = locate(&visit.link.checkout, &visit.folder.join(name));
+            let is_new = |path: &RepoPath| found.iter().all(|(known, _)| known != path);
+            found.extend(path.filter(is_new).map(|path| (path, source)));
+        }
+    }
+    found
+}
+
+/// The gate saw the exact bytes. The agent's own copy is later, since a permission prompt may have
+/// stood in between, but its line ends may be changed.
+fn earlier_content(at_the_gate: Option<Content>, source: Option<&FileEdit>, after: &Content) -> Content {
+    let plain = |text: &str| unix_lines(text.trim_start_matches('\u{feff}')).into_owned();
+    let says_the_same = |content: &Content, original: &str| {
+        let text = String::from_utf8_lossy(content.bytes().unwrap_or_default());
+        text == original || plain(&text) == plain(original)
+    };
+    let original = source.and_then(|source| source.original.as_deref());
+    let confirmed =
+        at_the_gate.filter(|content| original.is_none_or(|original| says_the_same(content, original)));
+    let told = || original.map(String::from).or_else(|| source?.change.undo(after.bytes()?));
+    confirmed.or_else(|| Some(Content::Bytes(told()?.into()))).unwrap_or(Content::Unknown)
+}

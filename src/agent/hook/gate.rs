@@ -1,0 +1,96 @@
+//! An edit at the gate: ask, wait, and ask again about the file as it then is.
+
+use std::time::{Duration, Instant};
+
+use super::edit::Edit;
+use super::files::Proposal;
+use super::step::Reply;
+use super::visit::Visit;
+use crate::agent::advice::{self, Refusal};
+use crate::protocol::request::{AwaitWay, Gate, Passage};
+
+/// An edit that is waiting goes through once the room has been away for this long.
+const ROOM_AWAY: Duration = Duration::from_secs(10);
+/// The gate is asked again this often, which also notices a room that hangs.
+const ROUND: Duration = Duration::from_secs(5);
+/// No two rounds come closer than this, whatever the room answers.
+const SHORTEST_ROUND: Duration = Duration::from_millis(200);
+/// Agents are told to allow 300 s.
+const LONGEST_HOOK: Duration = Duration::from_secs(295);
+
+pub fn time_limit(visit: &Visit) -> Duration {
+    (visit.link.switches.wait + ROOM_AWAY).saturating_add(visit.time_limit()).min(LONGEST_HOOK)
+}
+
+pub async fn pass(visit: &Visit, edit: &Edit) -> Reply {
+    let deadline = Instant::now() + visit.link.switches.wait;
+    let mut waiting: Option<Waiting> = None;
+    loop {
+        let proposal = Proposal::of(visit, edit);
+        if proposal.is_empty() || (waiting.is_none() && visit.link.is_paused()) {
+            proposal.remember(visit, false);
+            return Reply::default();
+        }
+        let gate = Gate {
+            actor: visit.actor.clone(),
+            files: proposal.changes(visit),
+            strict: visit.link.switches.strict,
+            out_of_time: Instant::now() >= deadline,
+            reach: visit.reach,
+        };
+        match visit.link.gate(&gate).await {
+            Ok(ruling) if ruling.passage == Passage::Wait && !gate.out_of_time => {
+                waiting.get_or_insert_default().for_the_way(visit, deadline).await;
+            }
+            Ok(ruling) => {
+                proposal.remember(visit, ruling.stream_diffs && visit.link.switches.diffs);
+                return visit.reply(&ruling.heard, refusal(ruling.passage));
+            }
+            Err(_) if waiting.as_mut().is_none_or(Waiting::has_lost_the_room) => {
+                proposal.remember(visit, false);
+                return waiting.map(|_| unchecked(visit)).unwrap_or_default();
+            }
+            Err(_) => tokio::time::sleep(SHORTEST_ROUND).await,
+        }
+        if visit.is_orphaned() {
+            return Reply::default();
+        }
+    }
+}
+
+fn refusal(passage: Passage) -> Option<Refusal> {
+    match passage {
+        Passage::Pass => None,
+        Passage::Refuse => Some(Refusal::Edit),
+        Passage::Parked | Passage::Wait => Some(Refusal::Parked),
+    }
+}
+
+fn unchecked(visit: &Visit) -> Reply {
+    let note = |is_heard: bool| is_heard.then(advice::unchecked_edit);
+    Reply { refusal: None, for_model: note(visit.reach.model), for_person: note(visit.reach.person) }
+}
+
+#[derive(Default)]
+struct Waiting {
+    away_since: Option<Instant>,
+    last_round: Option<Instant>,
+}
+
+impl Waiting {
+    async fn for_the_way(&mut self, visit: &Visit, deadline: Instant) {
+        if let Some(last_round) = self.last_round {
+            tokio::time::sleep(SHORTEST_ROUND.saturating_sub(last_round.elapsed())).await;
+        }
+        self.last_round = Some(Instant::now());
+        let request = AwaitWay { actor: visit.actor.clone(), reading: Vec::new() };
+        let patience = deadline.saturating_duration_since(Instant::now()).min(ROUND);
+        self.away_since =
+            visit.link.client.ask_waiting(&request, patience).await.err().map(|_| Instant::now());
+    }
+
+    /// Call it after each failure.
+    fn has_lost_the_room(&mut self) -> bool {
+        self.away_since.get_or_insert_with(Instant::now).elapsed() >= ROOM_AWAY
+    }
+}

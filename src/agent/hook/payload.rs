@@ -1,0 +1,51 @@
+//! A hook's stdin.
+
+use std::io::Read;
+
+use serde_json::Value;
+
+const MAX_BYTES: u64 = 64 << 20;
+
+/// `Null` for anything that is not JSON, or is larger than any agent sends.
+pub fn read(stdin: impl Read) -> Value {
+    let mut bytes = Vec::with_capacity(32 << 10);
+    if stdin.take(MAX_BYTES).read_to_end(&mut bytes).is_err() {
+        return Value::Null;
+    }
+    let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+    serde_json::from_slice(json).or_else(|_| serde_json::from_str(&mended(json))).unwrap_or_default()
+}
+
+/// JavaScript cuts a tool's output in the middle of an emoji, and sends the half that is left.
+fn mended(json: &[u8]) -> String {
+    let text = String::from_utf8_lossy(json);
+    let mut mended = String::with_capacity(text.len());
+    let mut rest = &*text;
+    while let Some(backslash) = rest.find('\\') {
+        let (plain, escape) = rest.split_at(backslash);
+        let (kept, length) = match (code_unit(escape), escape.get(6..).and_then(code_unit)) {
+            (Some(0xd800..0xdc00), Some(0xdc00..0xe000)) => (&escape[..12], 12),
+            (Some(0xd800..0xe000), _) => ("\u{fffd}", 6),
+            _ if escape.starts_with("\\\\") => ("\\\\", 2),
+            _ => ("\\", 1),
+        };
+        mended.extend([plain, kept]);
+        rest = &escape[length..];
+    }
+    mended + rest
+}
+
+fn code_unit(escape: &str) -> Option<u16> {
+    u16::from_str_radix(escape.strip_prefix("\\u")?.get(..4)?, 16).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn half_an_emoji_or_a_stray_byte_spoils_only_itself() {
+        let json = [b"\xef\xbb\xbf", &br#"["\ud83d", "\ud83d\ude00", "\\ud83d", ""#[..], b"\xff\"]"].concat();
+        assert_eq!(read(&*json), serde_json::json!(["\u{fffd}", "😀", "\\ud83d", "\u{fffd}"]));
+    }
+}

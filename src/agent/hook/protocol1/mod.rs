@@ -1,0 +1,142 @@
+//! Hooks in an AgentMash room, which has events and `/check` but no gate. It answers the same
+//! requests as a room of ours, and remembers on this machine what such a room would.
+
+mod findings;
+mod memory;
+
+use futures_util::future::try_join_all;
+
+pub use memory::acknowledge;
+
+use self::findings::Finding;
+use self::memory::Memory;
+use super::link::{Link, reports_of};
+use crate::client::Failure;
+use crate::protocol::request::{
+    Edited, FileSeen, Gate, Heard, Moment, Passage, Reach, Report, Ruling, Signal,
+};
+use crate::protocol::v1::{CheckQuery, CollisionsQuery, Flag, summary_of};
+use crate::protocol::{Actor, Class, FileChange, Notice, ReconcileMode};
+
+/// How many files of one step are checked.
+const MAX_CHECKS: usize = 20;
+
+/// `report` is the event that the signal leaves, if any.
+pub async fn signal(link: &Link, signal: &Signal, report: Option<Report>) -> Result<Heard, Failure> {
+    let Signal { actor, moment, reach } = signal;
+    let mut memory = Memory::of(link, actor);
+    let mut for_person = Vec::new();
+    match moment {
+        Moment::Prompted { text, .. } => memory.set_task(text.clone()),
+        Moment::Read { files } | Moment::CommandFinished { read: files } => {
+            let (findings, _) = check(link, actor, files).await?;
+            memory.queue(findings);
+        }
+        Moment::TurnOver if reach.person && memory.has_edited() => {
+            for_person = memory.untold(collisions(link, actor).await?);
+        }
+        Moment::Ended { .. } if report.is_some() => memory.forget(),
+        _ => {}
+    }
+    if let Some(report) = report {
+        link.client.ask(&report, link.switches.report_timeout()).await?;
+    }
+    Ok(Heard { for_person, ..heard(&mut memory, *reach) })
+}
+
+pub async fn gate(link: &Link, gate: &Gate) -> Result<Ruling, Failure> {
+    let files: Vec<FileSeen> = gate.files.iter().map(as_seen).collect();
+    let (findings, stream_diffs) = check(link, &gate.actor, &files).await?;
+    let mut memory = Memory::of(link, &gate.actor);
+    let blocking = if gate.strict { memory.refuse_for(&findings) } else { Vec::new() };
+    if blocking.is_empty() {
+        memory.queue(findings);
+        return Ok(Ruling {
+            passage: Passage::Pass,
+            class: Class::A,
+            heard: heard(&mut memory, gate.reach),
+            stream_diffs,
+        });
+    }
+    let mut paths: Vec<_> = blocking.iter().map(|finding| finding.path.clone()).collect();
+    paths.dedup();
+    let reasons = blocking.into_iter().map(|finding| finding.notice);
+    let for_model = reasons.chain([Notice::NeedsAcknowledging { paths }]).collect();
+    Ok(Ruling {
+        passage: Passage::Refuse,
+        class: Class::A,
+        heard: Heard { for_model, ..Heard::default() },
+        stream_diffs,
+    })
+}
+
+pub async fn edited(link: &Link, edited: &Edited) -> Result<Heard, Failure> {
+    let mut memory = Memory::of(link, &edited.actor);
+    let mut reports = reports_of(edited);
+    for (report, file) in reports.iter_mut().zip(&edited.files) {
+        report.task = memory.task();
+        let reason = memory.note_edit(&file.path);
+        report.summary =
+            reason.map(|reason| format!("{} {reason}", summary_of(file.lines, &as_seen(file).symbols)));
+    }
+    try_join_all(reports.iter().map(|report| link.client.ask(report, link.switches.report_timeout())))
+        .await?;
+    Ok(heard(&mut memory, edited.reach))
+}
+
+/// Advice waits for a hook that the model can hear.
+fn heard(memory: &mut Memory, reach: Reach) -> Heard {
+    Heard { for_model: if reach.model { memory.take_queued() } else { Vec::new() }, ..Heard::default() }
+}
+
+fn as_seen(change: &FileChange) -> FileSeen {
+    let exported = change.symbols.iter().filter(|symbol| symbol.exported);
+    let symbols = exported.map(|symbol| symbol.name.clone()).collect();
+    FileSeen { path: change.path.clone(), content: None, symbols, imports: change.imports.clone() }
+}
+
+/// What meets `files`, and whether the room takes diffs.
+async fn check(link: &Link, actor: &Actor, files: &[FileSeen]) -> Result<(Vec<Finding>, bool), Failure> {
+    let queries: Vec<CheckQuery> =
+        files.iter().take(MAX_CHECKS).map(|file| query(link, actor, file)).collect();
+    let answers = try_join_all(queries.iter().map(|query| link.client.v1_check(query))).await?;
+    let stream_diffs = files.len() <= MAX_CHECKS && answers.iter().all(|answer| answer.stream_diffs);
+    let found =
+        files.iter().zip(answers).flat_map(|(file, answer)| findings::of_check(link, &file.path, answer));
+    Ok((found.collect(), stream_diffs))
+}
+
+fn query(link: &Link, actor: &Actor, file: &FileSeen) -> CheckQuery {
+    let imports = || file.imports.iter().map(|import| import.name.to_string());
+    let symbols = file.symbols.iter().map(ToString::to_string).chain(imports());
+    CheckQuery {
+        file_path: file.path.to_string(),
+        developer: actor.developer.clone(),
+        symbols: symbols.collect(),
+        imports: Some(imports().collect()),
+        branch: actor.place.branch.clone(),
+        checkout_id: actor.place.checkout.clone(),
+        memory: Flag(true),
+        own: link.switches.warn_self.then(|| "session".into()),
+        session_id: link.switches.warn_self.then(|| actor.session.clone()),
+        hints: None,
+    }
+}
+
+async fn collisions(link: &Link, actor: &Actor) -> Result<Vec<Finding>, Failure> {
+    let query = CollisionsQuery {
+        developer: Some(actor.developer.clone()),
+        session_id: Some(actor.session.clone()),
+        minutes: None,
+        advisory: Flag(true),
+        memory: Flag(true),
+    };
+    let answer = link.client.v1_collisions(&query).await?;
+    let is_wanted = answer.reconcile_mode != ReconcileMode::Off;
+    Ok(answer
+        .collisions
+        .into_iter()
+        .filter(|_| is_wanted)
+        .flat_map(|open| findings::of_collision(link, open))
+        .collect())
+}

@@ -1,0 +1,200 @@
+//! What a shell command does, as far as its words tell: the files that it prints, and whether it
+//! sweeps up uncommitted work.
+
+mod git;
+mod words;
+
+use std::path::{Path, PathBuf};
+
+pub use git::Sweep;
+use words::Simple;
+
+/// Programs that print the files that they are given, each with its flags that take a value.
+const PRINTERS: &[(&str, &[&str])] = &[
+    ("cat", &[]),
+    ("bat", &["-r", "--line-range", "-l", "--language"]),
+    ("less", &[]),
+    ("more", &[]),
+    ("head", &["-n", "-c"]),
+    ("tail", &["-n", "-c"]),
+    ("nl", &["-b", "-n", "-s", "-v", "-w"]),
+    ("sed", &["-e"]),
+];
+/// These write no file, so a command made of them and printers is only a read.
+const HARMLESS: &[&str] = &["cd", "echo", "printf", "pwd", "ls", "wc", "true"];
+/// Words that may stand before the program.
+const PREFIXES: &[&str] =
+    &["command", "env", "exec", "time", "nohup", "sudo", "if", "then", "else", "do", "while", "{", "!"];
+const SHELLS: &[&str] = &["sh", "bash", "zsh", "dash"];
+const MAX_NESTING: usize = 4;
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Effects {
+    /// Files whose text the agent gets to see. Some may not exist.
+    pub printed: Vec<PathBuf>,
+    pub sweeps: Vec<Sweep>,
+    runs_more: bool,
+}
+
+impl Effects {
+    /// Of `script` when it starts in `folder`.
+    pub fn of(script: &str, folder: &Path) -> Self {
+        let mut effects = Self::default();
+        effects.add_script(script, folder.into(), MAX_NESTING);
+        effects
+    }
+
+    /// Codex has no tool for reading: it runs such commands instead.
+    pub fn only_prints(&self) -> bool {
+        !self.runs_more && !self.printed.is_empty()
+    }
+
+    fn add_script(&mut self, script: &str, mut folder: PathBuf, nesting: usize) {
+        let commands = words::split(script);
+        for (command, is_shown) in commands.iter().zip(reaches_the_screen(&commands)) {
+            let (program, arguments) = invocation(command);
+            let is_plain = is_printer(command) || HARMLESS.contains(&program) || SHELLS.contains(&program);
+            self.runs_more |= !is_plain || command.redirected || command.substitutes;
+            match (program, arguments) {
+                ("cd", [target]) => folder.push(target),
+                ("git", _) => self.sweeps.extend(git::sweep(arguments, &folder)),
+                (_, [flags, script, ..])
+                    if SHELLS.contains(&program) && flags.ends_with('c') && nesting > 0 =>
+                {
+                    self.add_script(script, folder.clone(), nesting - 1);
+                }
+                _ if SHELLS.contains(&program) => self.runs_more = true,
+                _ if is_shown => {
+                    self.printed.extend(operands(program, arguments).map(|file| folder.join(file)))
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+/// For each command: it is a printer, and so is everything that its output passes through.
+fn reaches_the_screen(commands: &[Simple]) -> Vec<bool> {
+    let backwards = commands.iter().rev().scan(false, |next_is_shown, command| {
+        *next_is_shown = is_printer(command) && !command.redirected && (*next_is_shown || !command.piped);
+        Some(*next_is_shown)
+    });
+    let mut shown: Vec<bool> = backwards.collect();
+    shown.reverse();
+    shown
+}
+
+/// The program's bare name and its arguments.
+fn invocation(command: &Simple) -> (&str, &[String]) {
+    let start = command.words.iter().position(|word| !PREFIXES.contains(&&**word) && !word.contains('='));
+    match start.and_then(|start| command.words[start..].split_first()) {
+        Some((program, arguments)) => (program.rsplit('/').next().unwrap_or(program), arguments),
+        None => ("", &[]),
+    }
+}
+
+fn is_printer(command: &Simple) -> bool {
+    let (program, arguments) = invocation(command);
+    let edits_in_place = |flag: &String| flag.starts_with("--in-place") || has_short_flag(flag, 'i');
+    PRINTERS.iter().any(|(name, _)| *name == program)
+        && !(program == "sed" && arguments.iter().any(edits_in_place))
+}
+
+fn has_short_flag(word: &str, letter: char) -> bool {
+    word.strip_prefix('-').is_some_and(|letters| !letters.starts_with('-') && letters.contains(letter))
+}
+
+fn operands<'a>(printer: &str, arguments: &'a [String]) -> impl Iterator<Item = &'a str> {
+    let valued = PRINTERS.iter().find(|(name, _)| *name == printer).map_or(&[][..], |(_, flags)| flags);
+    let starts_with_script = printer == "sed" && !arguments.iter().any(|word| word == "-e");
+    positional(arguments, valued).into_iter().skip(starts_with_script.into())
+}
+
+/// The arguments that are neither a flag nor the value of one of `valued`.
+fn positional<'a>(arguments: &'a [String], valued: &[&str]) -> Vec<&'a str> {
+    let mut found = Vec::new();
+    let mut rest = arguments.iter().map(String::as_str);
+    while let Some(word) = rest.next() {
+        match word {
+            "--" => found.extend(rest.by_ref()),
+            _ if valued.contains(&word) => drop(rest.next()),
+            _ if word.starts_with('-') => {}
+            _ => found.push(word),
+        }
+    }
+    found
+}
+
+#[cfg(test)]
+mod tests {
+    use super::git::Reaches::{self, Everything, Tracked, Untracked};
+    use super::*;
+
+    #[track_caller]
+    fn prints(script: &str, files: &[&str], only: bool) {
+        let effects = Effects::of(script, Path::new("/r"));
+        let files: Vec<PathBuf> = files.iter().map(|file| Path::new("/r").join(file)).collect();
+        assert_eq!((&effects.printed, effects.only_prints()), (&files, only));
+    }
+
+    #[track_caller]
+    fn sweeps(script: &str, reaches: Reaches, within: &[&str]) {
+        let [sweep] = &Effects::of(script, Path::new("/r")).sweeps[..] else { panic!("no single sweep") };
+        let within: Vec<PathBuf> = within.iter().map(|path| Path::new("/r").join(path)).collect();
+        assert_eq!((sweep.reaches, &sweep.within), (reaches, &within));
+    }
+
+    #[test]
+    fn printing_a_file_is_reading_it() {
+        prints("cat a.ts 'b c.ts' d\\ é.ts 2>/dev/null", &["a.ts", "b c.ts", "d é.ts"], true);
+        prints("cd src && nl -ba a.ts | sed -n '1,80p'", &["src/a.ts"], true);
+        prints("bash -lc \"sed -n 1,9p a.ts; echo ---; head -n 5 b.ts\"", &["a.ts", "b.ts"], true);
+        prints("npm test 2>&1 | tail -5; cat a.ts # cat b.ts", &["a.ts"], false);
+        prints("cat a.ts $(rm b.ts)", &["a.ts", "$"], false);
+        prints("cat a.ts; sh format.sh", &["a.ts"], false);
+    }
+
+    #[test]
+    fn text_that_the_agent_does_not_see_is_not_read() {
+        for script in
+            ["cat a.ts > b.ts", "cat a.ts | wc -l", "sed -ni.bak 1p a.ts", "cat > a <<EOF\ncat b\nEOF"]
+        {
+            prints(script, &[], false);
+        }
+    }
+
+    #[test]
+    fn git_commands_that_take_uncommitted_work_are_sweeps() {
+        sweeps("git stash", Tracked, &[]);
+        sweeps("npm test && GIT_PAGER=cat git -c a.b=c stash push -u -m 'wip'", Everything, &[]);
+        sweeps("git stash save some words", Tracked, &[]);
+        sweeps("git stash -- src", Tracked, &["src"]);
+        sweeps("/usr/bin/git reset --hard HEAD~1", Tracked, &[]);
+        sweeps("cd src; git checkout .", Tracked, &["src"]);
+        sweeps("git checkout HEAD -- a.ts", Tracked, &["a.ts"]);
+        sweeps("git checkout -f main", Tracked, &[]);
+        sweeps("git restore --source HEAD .", Tracked, &["."]);
+        sweeps("git -C src clean -fd", Untracked, &["src"]);
+        sweeps("git add -A && git commit -m \"$(cat <<'EOF'\nall\nEOF\n)\"", Everything, &[]);
+        sweeps("git add .", Everything, &["."]);
+        sweeps("git commit -am 'all'", Tracked, &[]);
+    }
+
+    #[test]
+    fn other_git_commands_and_mere_mentions_are_not() {
+        for script in [
+            "git stash list",
+            "git stash pop",
+            "git reset --soft HEAD~1",
+            "git checkout -b fix",
+            "git restore --staged .",
+            "git clean -nd",
+            "git add -A --dry-run",
+            "git commit -m '-a git stash' --amend",
+            "echo git stash",
+            "cat > notes <<-'EOF'\ngit reset --hard\n\tEOF",
+        ] {
+            assert_eq!(Effects::of(script, Path::new("/r")).sweeps, [], "{script}");
+        }
+    }
+}
