@@ -1,9 +1,158 @@
+//! `decide`
+
+use std::io::Write;
 use std::process::ExitCode;
+use std::time::Duration;
+
+use super::{Misuse, RoomFlags};
+use crate::client::{self, Failure, Snapshot};
+use crate::protocol::request::{Action, Decide, Rejection};
+use crate::protocol::*;
+use crate::room::{Subject, queue};
+use crate::scout;
+
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(clap::Args)]
-#[group(skip)]
-pub struct Args {}
+#[command(group = clap::ArgGroup::new("action").args(["winner", "outcome", "confirm", "pin", "acknowledge", "tell", "take", "merge_first", "ignore"]))]
+pub struct Args {
+    /// The item's id, from `queue` or `status --json`
+    id: String,
+    /// Who goes first: a, b, or an agent's name
+    #[arg(long, value_name = "a|b|NAME")]
+    winner: Option<String>,
+    /// A written decision, or a remark beside --winner or --outcome
+    #[arg(long, value_name = "TEXT", required_unless_present = "action")]
+    #[arg(conflicts_with_all = ["confirm", "pin", "acknowledge", "tell", "take", "merge_first", "ignore"])]
+    note: Option<String>,
+    /// Settle a collision as pr, merged, no_conflict or dismissed
+    #[arg(long)]
+    outcome: Option<Outcome>,
+    /// The pull request, with --outcome
+    #[arg(long, value_name = "URL", requires = "outcome", required_if_eq("outcome", "pr"))]
+    link: Option<String>,
+    /// Apply the verdict that agents recommend
+    #[arg(long)]
+    confirm: bool,
+    /// Make a decided escalation a standing decision
+    #[arg(long)]
+    pin: bool,
+    /// In strict mode, let a refused agent go on
+    #[arg(long, value_name = "REASON")]
+    acknowledge: Option<String>,
+    /// Tell the affected agent about a break or a rewrite
+    #[arg(long)]
+    tell: bool,
+    /// Ask the affected agent to bring in the commit that breaks it
+    #[arg(long)]
+    take: bool,
+    /// Which branch merges first: a (the change), b (its uses), or a branch's name
+    #[arg(long, value_name = "a|b|BRANCH")]
+    merge_first: Option<String>,
+    /// Take the item off the queue
+    #[arg(long)]
+    ignore: bool,
+    /// Replace a decision that is already stored
+    #[arg(long)]
+    overrule: bool,
+}
 
-pub fn run(_args: Args, _room: &super::RoomFlags) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not available yet")
+pub fn run(args: Args, flags: &RoomFlags) -> anyhow::Result<ExitCode> {
+    let opened = flags.open()?;
+    let client = opened.client();
+    let summary = super::block_on(async {
+        let room = client.snapshot().await?;
+        let by = Person {
+            name: client::developer(opened.checkout.as_ref()),
+            relayed_by: relay(&opened.dirs, &room.rows),
+        };
+        let request = Decide {
+            by,
+            item: args.id.as_str().into(),
+            overrule: args.overrule,
+            seen: None,
+            action: args.action(&room)?,
+        };
+        match client.ask(&request, TIMEOUT).await {
+            Err(Failure::Rejected(Rejection::Invalid(problem))) => Err(Misuse(problem).into()),
+            answer => Ok(answer?.summary),
+        }
+    })?;
+    writeln!(std::io::stdout(), "{}", text::inert(&summary))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The session of the agent in whose shell this runs, if it does.
+fn relay(dirs: &client::Dirs, rows: &Rows) -> Option<SessionId> {
+    let named =
+        ["CLAUDE_CODE_SESSION_ID", "CODEX_SESSION_ID"].into_iter().find_map(|name| std::env::var(name).ok());
+    named.filter(|session| !session.is_empty()).map(SessionId::from).or_else(|| {
+        let host = scout::process::host(dirs)?;
+        let mut hooked = rows.agents.values().filter(|agent| !(agent.has_ended() || agent.mcp_only));
+        Some(hooked.find(|agent| agent.host.as_ref() == Some(&host))?.session.clone())
+    })
+}
+
+impl Args {
+    fn action(self, room: &Snapshot) -> Result<Action, Misuse> {
+        let side = |flag, name: String| side_named(flag, &name, &self.id, room);
+        Ok(match self {
+            Self { winner: Some(name), note, .. } => Action::Winner { side: side("--winner", name)?, note },
+            Self { outcome: Some(outcome), link, note, .. } => Action::Resolve { outcome, url: link, note },
+            Self { merge_first: Some(name), .. } => {
+                Action::MergeOrder { first: side("--merge-first", name)? }
+            }
+            Self { acknowledge: Some(reason), .. } => Action::Acknowledge { reason },
+            Self { note: Some(text), .. } => Action::Note { text },
+            Self { confirm: true, .. } => Action::Confirm,
+            Self { pin: true, .. } => Action::Pin,
+            Self { tell: true, .. } => Action::Tell,
+            Self { take: true, .. } => Action::TakeChange,
+            _ => Action::Ignore,
+        })
+    }
+}
+
+fn side_named(flag: &str, name: &str, id: &str, room: &Snapshot) -> Result<Side, Misuse> {
+    if let Ok(side) = name.parse() {
+        return Ok(side);
+    }
+    let Some([a, b]) = names_of_sides(id, room) else {
+        return Err(Misuse(format!("`{id}` is not an item with two sides: see `agentmash-tui queue`")));
+    };
+    match [&a, &b].map(|names| names.iter().any(|known| known == name)) {
+        [true, false] => Ok(Side::A),
+        [false, true] => Ok(Side::B),
+        _ => Err(Misuse(format!("{flag} must be a, b, {} or {}", a[0], b[0]))),
+    }
+}
+
+/// All that each side may be called, the usual name first.
+fn names_of_sides(id: &str, room: &Snapshot) -> Option<[Vec<String>; 2]> {
+    let rows = &room.rows;
+    let names = |id: &AgentId| {
+        let known = rows.agents.get(id).into_iter().flat_map(|agent| {
+            let developer = agent.developer.split('@').take(1).chain([&*agent.developer]).map(str::to_owned);
+            developer.chain([agent.name.clone()]).chain(agent.alias.clone())
+        });
+        [rows.name_of(id), id.to_string()].into_iter().chain(known).collect()
+    };
+    let queued = queue(rows, room.info.kind).into_iter().find(|item| *item.id == *id);
+    let collision = match queued.map(|item| item.subject) {
+        Some(Subject::Collisions(ids)) => ids.first()?.clone(),
+        _ => id.into(),
+    };
+    if let Some(Collision { a, b, .. }) = rows.collisions.get(&collision) {
+        return Some([&a.agent, &b.agent].map(names));
+    }
+    if let Some(Escalation { a, b, .. }) = rows.escalations.get(&id.into()) {
+        return Some([&a.agent, &b.agent].map(names));
+    }
+    if let Some(Wait { obstacle: Obstacle::File { holder, .. }, agent, .. }) = rows.waits.get(&id.into()) {
+        return Some([holder, agent].map(names));
+    }
+    let found = rows.breaks.get(&id.into())?;
+    let branches =
+        [rows.contracts.get(&found.contract)?.place.branch.as_ref()?, found.place.branch.as_ref()?];
+    Some(branches.map(|branch| vec![branch.to_string()]))
 }

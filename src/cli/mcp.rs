@@ -1,8 +1,11 @@
+//! `mcp`
+
 use std::process::ExitCode;
 
 #[derive(clap::Args)]
 pub struct Args {}
 
-pub fn run(_args: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not available yet")
+pub fn run(_: Args) -> anyhow::Result<ExitCode> {
+    super::block_on(crate::agent::mcp::serve())?;
+    Ok(ExitCode::SUCCESS)
 }

@@ -24,6 +24,9 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use crate::checkout::Checkout;
+use crate::client::{Client, Dirs, Found, find};
+
 /// A control room for coding agents that share a repository.
 ///
 /// With no command, it opens the control room of the repository you are in.
@@ -48,6 +51,28 @@ struct RoomFlags {
     /// The room's key
     #[arg(long, global = true, value_name = "KEY")]
     room: Option<String>,
+}
+
+/// The room that a command is about, and the checkout that it is run in.
+struct Opened {
+    dirs: Dirs,
+    checkout: Option<Checkout>,
+    found: Found,
+}
+
+impl RoomFlags {
+    fn open(&self) -> anyhow::Result<Opened> {
+        let dirs = Dirs::from_env()?;
+        let checkout = std::env::current_dir().ok().and_then(|folder| Checkout::discover(&folder));
+        let found = find::for_person(&dirs, self.url.as_deref(), self.room.as_deref(), checkout.as_ref())?;
+        Ok(Opened { dirs, checkout, found })
+    }
+}
+
+impl Opened {
+    fn client(&self) -> Client {
+        Client::for_person(&self.dirs, self.found.address.clone()).with_checkout(self.checkout.clone())
+    }
 }
 
 #[derive(Subcommand)]

@@ -1,9 +1,192 @@
+//! `status`
+
+use std::io::Write;
 use std::process::ExitCode;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use unicode_width::UnicodeWidthStr;
+
+use super::queue::{as_json, as_line, break_json, collision_json};
+use super::{Opened, RoomFlags};
+use crate::client::{Snapshot, Switches, find};
+use crate::protocol::text::{counted, inert, listed};
+use crate::protocol::*;
+use crate::room::{QueueItem, hot_zones, queue};
+use crate::scout::outbox;
+
+/// A prompt is drawn over and over, so it cannot wait long for a room that hangs.
+const LINE_TIMEOUT: Duration = Duration::from_millis(1_500);
+const TIMEOUT: Duration = Duration::from_secs(4);
+const TASK_CHARS: usize = 60;
 
 #[derive(clap::Args)]
-#[group(skip)]
-pub struct Args {}
+pub struct Args {
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+    /// Print one short line, for tmux or a prompt
+    #[arg(long, conflicts_with = "json")]
+    line: bool,
+}
 
-pub fn run(_args: Args, _room: &super::RoomFlags) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not available yet")
+struct Status {
+    room: Snapshot,
+    host: String,
+    items: Vec<QueueItem>,
+    /// Whether this repository's agents report to the room.
+    connected: bool,
+    /// Reports that wait in this machine's outbox.
+    unsent: usize,
+}
+
+pub fn run(args: Args, flags: &RoomFlags) -> anyhow::Result<ExitCode> {
+    let status = flags.open().and_then(|opened| ask(&opened, if args.line { LINE_TIMEOUT } else { TIMEOUT }));
+    let text = match &status {
+        Ok(status) if args.json => status.json().to_string(),
+        Ok(status) if args.line => status.line(),
+        Ok(status) => status.lines().iter().map(|line| inert(line)).collect::<Vec<_>>().join("\n"),
+        Err(cause) if args.json => json!({ "state": "unknown", "reason": format!("{cause:#}") }).to_string(),
+        Err(_) if args.line => "agents unknown".into(),
+        Err(cause) => format!("Who is here is unknown: {}.", inert(&format!("{cause:#}"))),
+    };
+    writeln!(std::io::stdout(), "{text}")?;
+    Ok(if status.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn ask(opened: &Opened, timeout: Duration) -> anyhow::Result<Status> {
+    let Opened { dirs, checkout, found } = opened;
+    let switches = Switches::load(checkout.as_ref());
+    anyhow::ensure!(
+        !switches.disabled,
+        "AGENTMASH_DISABLE is set, so no agent reports and the room was not asked"
+    );
+    let connected = find::for_agent(dirs, checkout.as_ref()).is_some_and(|address| address == found.address);
+    let client = opened.client().with_timeout(timeout.max(switches.timeout));
+    let room = super::block_on(async { Ok(client.snapshot().await) })?;
+    let unsent = outbox::waiting(dirs, &found.address);
+    let room = room.map_err(|failure| match unsent {
+        0 => anyhow::anyhow!("{failure}"),
+        count => anyhow::anyhow!("{failure} ({} kept to send later)", counted(count, "report")),
+    })?;
+    // Nothing reports to a local room that was never connected, so its being empty says nothing.
+    anyhow::ensure!(
+        connected || !found.address.is_local() || !room.rows.agents.is_empty(),
+        "this repository is not connected, so its agents do not report. Run `agentmash-tui init`"
+    );
+    let items = queue(&room.rows, room.info.kind);
+    Ok(Status { room, host: found.address.host_label().into(), items, connected, unsent })
+}
+
+impl Status {
+    /// Those still there, the latest to speak first.
+    fn agents(&self) -> Vec<&Agent> {
+        let is_there = |agent: &&Agent| !agent.has_ended() && agent.product != Product::Git;
+        let mut agents: Vec<_> = self.room.rows.agents.values().filter(is_there).collect();
+        agents.sort_by_key(|agent| std::cmp::Reverse(agent.last_seen));
+        agents
+    }
+
+    fn line(&self) -> String {
+        let agents =
+            counted(self.agents().iter().filter(|agent| !agent.product.is_pseudo()).count(), "agent");
+        match (self.items.len(), self.items.iter().filter(|item| item.blocked).count()) {
+            (0, _) => agents,
+            (count, 0) => format!("{agents}, {}", need_you(count)),
+            (count, blocked) => format!("{agents}, {} ({blocked} blocked)", need_you(count)),
+        }
+    }
+
+    fn lines(&self) -> Vec<String> {
+        let Snapshot { rows, now, info, .. } = &self.room;
+        let name = info.label.as_deref().unwrap_or(&info.room_ref);
+        let mut lines = vec![format!("{name} · {} · {}", self.host, rows.settings.mode), String::new()];
+        let agents = self.agents();
+        lines.push(if agents.is_empty() {
+            "No agent is in the room.".into()
+        } else {
+            counted(agents.len(), "agent")
+        });
+        lines.extend(aligned(agents.iter().map(|agent| {
+            [
+                rows.name_of(&agent.id),
+                agent.place.branch.as_deref().unwrap_or("-").into(),
+                rows.presence(agent, *now).phrase().into(),
+                short_age(now.since(agent.last_seen)),
+                agent.task.as_deref().unwrap_or_default().chars().take(TASK_CHARS).collect(),
+            ]
+        })));
+        lines.push(String::new());
+        lines.push(if self.items.is_empty() {
+            "Nothing needs you.".into()
+        } else {
+            need_you(self.items.len())
+        });
+        lines.extend(self.items.iter().map(|item| format!("  {}  [{}]", as_line(item, &self.room), item.id)));
+        let hot: Vec<_> =
+            hot_zones(rows).into_iter().filter(|zone| !zone.is_folder).map(|zone| zone.path).collect();
+        if !hot.is_empty() {
+            lines.extend([String::new(), format!("Hot files: {}", listed(hot, 5))]);
+        }
+        if self.unsent > 0 {
+            lines.push(format!(
+                "{} not sent yet: see `agentmash-tui doctor`.",
+                counted(self.unsent, "report")
+            ));
+        }
+        if !self.connected && info.kind == RoomKind::Own {
+            lines.push(
+                "What agents do in this folder is unknown, as it is not connected. Run `agentmash-tui init`."
+                    .into(),
+            );
+        }
+        lines
+    }
+
+    fn json(&self) -> Value {
+        let Snapshot { rows, now, info, .. } = &self.room;
+        let agent = |agent: &Agent| {
+            json!({
+                "id": agent.id,
+                "name": rows.name_of(&agent.id),
+                "developer": agent.developer,
+                "product": agent.product,
+                "branch": agent.place.branch,
+                "task": agent.task,
+                "presence": rows.presence(agent, *now),
+                "last_seen": agent.last_seen.iso(),
+                "holds": rows.holds_of(&agent.id).map(|hold| &hold.path).collect::<Vec<_>>(),
+            })
+        };
+        let zones = hot_zones(rows).into_iter().map(|zone| {
+            let agents: Vec<_> = zone.agents.iter().map(|id| rows.name_of(id)).collect();
+            json!({ "path": zone.path, "is_folder": zone.is_folder, "agents": agents, "edits": zone.edits })
+        });
+        json!({
+            "state": "live",
+            "room": { "label": info.label, "ref": info.room_ref, "host": self.host, "kind": info.kind, "mode": rows.settings.mode },
+            "connected": self.connected,
+            "agents": self.agents().into_iter().map(agent).collect::<Vec<_>>(),
+            "queue": self.items.iter().map(|item| as_json(item, &self.room)).collect::<Vec<_>>(),
+            "collisions": rows.collisions.values().map(|each| collision_json(each, &self.room)).collect::<Vec<_>>(),
+            "breaks": rows.breaks.values().filter_map(|each| break_json(each, &self.room)).collect::<Vec<_>>(),
+            "hot_zones": zones.collect::<Vec<_>>(),
+            "unsent_reports": self.unsent,
+        })
+    }
+}
+
+fn need_you(count: usize) -> String {
+    format!("{count} {} you", if count == 1 { "needs" } else { "need" })
+}
+
+/// Indented lines whose cells stand in columns.
+fn aligned<const COLUMNS: usize>(rows: impl Iterator<Item = [String; COLUMNS]>) -> Vec<String> {
+    let rows: Vec<_> = rows.collect();
+    let widths: [usize; COLUMNS] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
+    let padded = |(cell, width): (&String, usize)| format!("  {cell}{}", " ".repeat(width - cell.width()));
+    rows.iter()
+        .map(|row| row.iter().zip(widths).map(padded).collect::<String>().trim_end().to_owned())
+        .collect()
 }

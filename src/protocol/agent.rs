@@ -199,6 +199,7 @@ impl Agent {
 pub struct Peer {
     pub id: AgentId,
     pub name: String,
+    pub alias: Option<String>,
     pub developer: Developer,
     pub product: Product,
     pub branch: Option<Branch>,

@@ -31,6 +31,7 @@ pub struct Party {
     pub agent: AgentId,
     /// Its name then, for when the agent has left the room.
     pub name: String,
+    pub alias: Option<String>,
     pub place: Place,
     pub task: Option<String>,
     /// What it does to the disputed symbols.
@@ -103,6 +104,17 @@ impl Escalation {
 
     pub fn covers(&self, symbol: &Symbol) -> bool {
         self.symbols.iter().any(|disputed| disputed.meets(symbol))
+    }
+
+    /// How it was decided, in a few words.
+    pub fn outcome(&self) -> String {
+        let note = self.decision.as_ref().and_then(|decision| decision.note.as_ref());
+        match (self.winner().map(|side| &self.party(side).name), note) {
+            (Some(winner), Some(note)) => format!("{winner} wins: {note}"),
+            (Some(winner), None) => format!("{winner} wins"),
+            (None, Some(note)) => note.clone(),
+            (None, None) => "a side left, so there is nothing to decide".into(),
+        }
     }
 
     pub fn directive(&self, side: Side) -> Directive {

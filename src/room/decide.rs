@@ -88,7 +88,7 @@ impl Room {
             }
             Action::Pin => {
                 let summary = format!("pinned to {}", text::listed(&case.symbols, 3));
-                let (text, by) = (super::escalations::outcome(&case), decide.by.name.clone());
+                let (text, by) = (case.outcome(), decide.by.name.clone());
                 self.ledger.put(StandingDecision {
                     id: case.id,
                     symbols: case.symbols,

@@ -127,6 +127,7 @@ impl Room {
         Party {
             agent: id.clone(),
             name: self.rows().name_of(id),
+            alias: agent.and_then(|agent| agent.alias.clone()),
             place: agent.map(|agent| agent.place.clone()).unwrap_or_default(),
             task: intent.and_then(|intent| intent.assignment.clone()).or_else(|| agent?.task.clone()),
             targets: input::distinct(targets),
@@ -195,7 +196,7 @@ impl Room {
         overrule: bool,
     ) -> Result<String, Rejection> {
         if let Some(earlier) = case.decision.as_ref().filter(|_| !overrule) {
-            let outcome = outcome(&case);
+            let outcome = case.outcome();
             return Err(Rejection::Conflict(format!(
                 "{} was already decided by {}: {outcome}",
                 case.id, earlier.by
@@ -218,7 +219,7 @@ impl Room {
         case.decision = Some(decision);
         (case.a.heard, case.b.heard) = (None, None);
 
-        let summary = outcome(&case);
+        let summary = case.outcome();
         let entry = entry
             .about(&case.id)
             .on(&case.symbols)
@@ -334,16 +335,5 @@ impl Room {
 impl Escalation {
     pub(super) fn directive_for(&self, agent: &AgentId) -> Option<Directive> {
         self.side_of(agent).map(|side| self.directive(side))
-    }
-}
-
-/// A decided escalation, in a few words.
-pub(super) fn outcome(case: &Escalation) -> String {
-    let note = case.decision.as_ref().and_then(|decision| decision.note.as_ref());
-    match (case.winner().map(|side| &case.party(side).name), note) {
-        (Some(winner), Some(note)) => format!("{winner} wins: {note}"),
-        (Some(winner), None) => format!("{winner} wins"),
-        (None, Some(note)) => note.clone(),
-        (None, None) => "a side left, so there is nothing to decide".into(),
     }
 }

@@ -22,6 +22,13 @@ impl Room {
             Some(agent) => agent,
             None => self.admit(&actor),
         };
+        if agent.mcp_only
+            && agent.alias.is_none()
+            && actor.alias.is_some()
+            && agent.joined != self.ledger.current()
+        {
+            agent.name = self.choose_name(&actor, None);
+        }
         let is_its_own_word = !actor.via_mcp || agent.mcp_only;
         if is_its_own_word {
             agent.mcp_only = actor.via_mcp;

@@ -118,7 +118,7 @@ impl Rule for SubmitVerdict {
     fn apply(self, room: &mut Room) -> Result<EscalationAnswer, Rejection> {
         let mut case = room.escalation(&self.escalation)?;
         if !case.is_open() {
-            let outcome = super::escalations::outcome(&case);
+            let outcome = case.outcome();
             return Err(Rejection::Conflict(format!("{} is already decided: {outcome}", case.id)));
         }
         let text = |field, text: &str| input::written(field, text, input::NOTE_CHARS);

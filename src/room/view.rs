@@ -61,6 +61,7 @@ impl Rows {
         let named = Peer { id: id.clone(), name: self.name_of(id), ..Peer::default() };
         let Some(agent) = self.agents.get(id) else { return named };
         Peer {
+            alias: agent.alias.clone(),
             developer: agent.developer.clone(),
             product: agent.product,
             branch: agent.place.branch.clone(),
