@@ -1,8 +1,131 @@
+use std::io::{Write, stdout};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
+
+use tokio::sync::watch;
+
+use crate::client::{Dirs, background};
+use crate::server::{self, Options, Server};
+
+/// The background process leaves after this long with nothing to do.
+const LONG_IDLE: Duration = Duration::from_hours(2);
+const IDLE_CHECK: Duration = Duration::from_secs(5);
+const MAX_LOG_BYTES: u64 = 1 << 20;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Address and port; port 0 picks a free one
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8787")]
+    listen: String,
+    /// Folder of the database [default: `server` in the state folder]
+    #[arg(long, value_name = "DIR")]
+    data: Option<PathBuf>,
+    /// Writes a minute for each credential, which the other limits follow; 0 for none
+    #[arg(long, value_name = "N", default_value_t = server::DEFAULT_RATE)]
+    rate_limit: u32,
+    /// Copy the database to FILE and exit; safe while a server is using it
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["listen", "rate_limit"])]
+    backup: Option<PathBuf>,
+    /// Stop this user's background process, which serves the local rooms
+    #[arg(long, exclusive = true)]
+    stop: bool,
+    /// Be that process
+    #[arg(long, hide = true, exclusive = true)]
+    background: bool,
+}
 
-pub fn run(_args: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not available yet")
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let data = || args.data.clone().map_or_else(|| Ok(Dirs::from_env()?.state().join("server")), anyhow::Ok);
+    if args.stop {
+        let was_running = background::stop(&Dirs::from_env()?)?;
+        let said =
+            if was_running { "Stopped the background process." } else { "No background process is running." };
+        writeln!(stdout(), "{said}")?;
+    } else if args.background {
+        let dirs = Dirs::from_env()?;
+        be_the_background_process(&dirs).inspect_err(|fault| background::record_fault(&dirs, fault))?;
+    } else if let Some(target) = &args.backup {
+        server::back_up(&data()?, target)?;
+        writeln!(stdout(), "Copied the database to {}.", target.display())?;
+    } else {
+        serve_team(&args.listen, data()?, args.rate_limit)?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The writer has a thread of its own, so it is left a core.
+fn runtime(max_workers: usize) -> std::io::Result<tokio::runtime::Runtime> {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    tokio::runtime::Builder::new_multi_thread()
+        .worker_threads((cores - 1).clamp(1, max_workers))
+        .enable_all()
+        .build()
+}
+
+fn serve_team(listen: &str, data: PathBuf, rate_limit: u32) -> anyhow::Result<()> {
+    tracing_subscriber::fmt()
+        .with_writer(std::io::stderr)
+        .with_target(false)
+        .log_internal_errors(false)
+        .init();
+    let server = Server::open(Options::for_team(data.clone(), rate_limit)?)?;
+    let announce = |address| {
+        let next = format!("Make a room with: agentmash-tui room create --url http://{address}");
+        let _ =
+            writeln!(stdout(), "Listening on http://{address}\nRooms are kept in {}\n{next}", data.display());
+    };
+    let runtime = runtime(8)?;
+    let served = runtime.block_on(server.serve_tcp(listen, announce));
+    runtime.shutdown_background();
+    served
+}
+
+fn be_the_background_process(dirs: &Dirs) -> anyhow::Result<()> {
+    let Some(lock) = background::claim(dirs)? else { return Ok(()) };
+    // Only the end of the process may free it: the scout is at work until then.
+    std::mem::forget(lock);
+    log_to(&background::log_file(dirs));
+    let server = Server::open(Options::for_user(dirs.state().to_owned(), dirs.private_socket()?)?)?;
+    let (busy, scout_is_busy) = watch::channel(false);
+    let runtime = runtime(2)?;
+    let idle = until_idle(dirs, &server, &scout_is_busy);
+    let served = runtime.block_on(server.serve_socket(|| start_scout(dirs.clone(), busy), idle));
+    runtime.shutdown_background();
+    served
+}
+
+/// On a thread of its own, so that parsing and git never stand between a hook and its answer.
+fn start_scout(dirs: Dirs, busy: watch::Sender<bool>) {
+    std::thread::spawn(move || {
+        super::block_on(async {
+            crate::scout::run(dirs, busy).await;
+            Ok(())
+        })
+    });
+}
+
+async fn until_idle(dirs: &Dirs, server: &Server, scout_is_busy: &watch::Receiver<bool>) {
+    loop {
+        tokio::time::sleep(IDLE_CHECK).await;
+        // With its state folder gone, nobody can reach it or stop it.
+        let Some(wanted) = background::last_wanted(dirs).filter(|_| dirs.socket().exists()) else { return };
+        let is_wanted = *scout_is_busy.borrow() || wanted.elapsed().is_ok_and(|since| since < LONG_IDLE);
+        if !is_wanted && server.idle_for().await > LONG_IDLE {
+            return;
+        }
+    }
+}
+
+/// It has no stderr, so warnings and panics go to a file. A long one is started afresh.
+fn log_to(path: &std::path::Path) {
+    if std::fs::metadata(path).is_ok_and(|log| log.len() > MAX_LOG_BYTES) {
+        let _ = std::fs::remove_file(path);
+    }
+    let Ok(log) = std::fs::OpenOptions::new().create(true).append(true).mode(0o600).open(path) else {
+        return;
+    };
+    tracing_subscriber::fmt().with_writer(log).with_target(false).log_internal_errors(false).init();
+    std::panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
 }

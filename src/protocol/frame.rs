@@ -29,6 +29,14 @@ words! {
     }
 }
 
+words! {
+    /// What a purge erases.
+    PurgeScope {
+        Prompts = "prompts",
+        Events = "events",
+    }
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RoomInfo {

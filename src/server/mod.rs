@@ -1,1 +1,173 @@
-//! The room server.
+//! The room server: on TCP for a team, and on a Unix socket in each user's background process.
+//!
+//! It never opens a checkout. Nothing else uses axum or SQLite.
+
+mod access;
+mod error;
+mod hub;
+mod limits;
+mod listener;
+mod loaded;
+mod routes;
+mod store;
+mod writer;
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use tokio::net::{TcpListener, UnixListener};
+use tokio::signal::unix::{SignalKind, signal};
+
+pub use limits::DEFAULT_RATE;
+pub use store::back_up;
+
+use self::hub::{Hub, WriterThread};
+use crate::client::variable;
+use crate::protocol::Settings;
+
+/// For requests under way to finish, and then for sockets to say goodbye.
+const LAST_REQUESTS: Duration = Duration::from_secs(2);
+const LAST_FRAMES: Duration = Duration::from_millis(30);
+
+pub struct Options {
+    data: PathBuf,
+    /// Set in the background process, whose rooms belong to repositories and have no keys.
+    socket: Option<PathBuf>,
+    rate_limit: u32,
+    new_rooms: Settings,
+    activity_minutes: u32,
+    /// How old unmerged work may be to count as a holder, for a client with no branch memory.
+    legacy_memory: Duration,
+}
+
+impl Options {
+    pub fn for_team(data: PathBuf, rate_limit: u32) -> anyhow::Result<Self> {
+        let defaults = Settings::default();
+        let scope = variable("SCOPE").map(|word| word.parse().map_err(anyhow::Error::msg));
+        let new_rooms = Settings {
+            scope: scope.transpose().context("AGENTMASH_SCOPE")?.unwrap_or_default(),
+            window_minutes: number("WINDOW_MIN", 1..=1_440, defaults.window_minutes)?,
+            idle_minutes: number("IDLE_MIN", 1..=1_440, defaults.idle_minutes)?,
+            memory_days: number("MEMORY_DAYS", 0..=365, defaults.memory_days)?,
+            ..defaults
+        };
+        let activity_minutes = number("ACTIVITY_MIN", 1..=10_080, 60)?;
+        let legacy_memory = Duration::from_hours(number("MEMORY_LEGACY_HOURS", 0..=8_760, 48)?.into());
+        Ok(Self { data, socket: None, rate_limit, new_rooms, activity_minutes, legacy_memory })
+    }
+
+    pub fn for_user(data: PathBuf, socket: PathBuf) -> anyhow::Result<Self> {
+        Ok(Self { socket: Some(socket), ..Self::for_team(data, 0)? })
+    }
+}
+
+fn number(name: &str, range: std::ops::RangeInclusive<u32>, default: u32) -> anyhow::Result<u32> {
+    let Some(text) = variable(name) else { return Ok(default) };
+    let number = text.parse().ok().filter(|number| range.contains(number));
+    number.with_context(|| {
+        format!("AGENTMASH_{name} must be a number from {} to {}", range.start(), range.end())
+    })
+}
+
+/// An open database, ready to be served.
+pub struct Server {
+    hub: Arc<Hub>,
+    _writer: WriterThread,
+}
+
+impl Server {
+    pub fn open(options: Options) -> anyhow::Result<Self> {
+        let (hub, writer) = Hub::start(options)?;
+        Ok(Self { hub, _writer: writer })
+    }
+
+    /// Serves until SIGINT or SIGTERM. `ready` hears the address once connections are taken.
+    pub async fn serve_tcp(&self, address: &str, ready: impl FnOnce(SocketAddr)) -> anyhow::Result<()> {
+        let listener =
+            TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
+        let stop = stop_signal()?;
+        ready(listener.local_addr()?);
+        let routes = routes::all(&self.hub).into_make_service_with_connect_info::<listener::Peer>();
+        let serving =
+            axum::serve(listener::Limited::new(listener), routes).with_graceful_shutdown(self.closed());
+        self.serve_until(serving, stop).await
+    }
+
+    /// Serves until a signal, a newer version or `idle` ends it. `ready` is called once it listens.
+    pub async fn serve_socket(
+        &self,
+        ready: impl FnOnce(),
+        idle: impl Future<Output = ()>,
+    ) -> anyhow::Result<()> {
+        let socket = self.hub.options.socket.as_ref().context("this server has no socket")?;
+        let stop = stop_signal()?;
+        listener::allow_more_descriptors();
+        let _ = std::fs::remove_file(socket);
+        let listener =
+            UnixListener::bind(socket).with_context(|| format!("cannot listen on {}", socket.display()))?;
+        ready();
+        let serving = axum::serve(listener, routes::all(&self.hub).into_make_service());
+        let stop = async {
+            tokio::select! {
+                () = stop => {}
+                () = idle => {}
+            }
+        };
+        self.serve_until(serving.with_graceful_shutdown(self.closed()), stop).await
+    }
+
+    /// How long since a room was asked anything, or zero while a control room is attached.
+    pub async fn idle_for(&self) -> Duration {
+        let is_attended = self.hub.inspect(|writer| Ok(writer.is_attended())).await.unwrap_or(true);
+        if is_attended { Duration::ZERO } else { self.hub.unused_for() }
+    }
+
+    fn closed(&self) -> impl Future<Output = ()> + use<> {
+        let hub = self.hub.clone();
+        async move { hub.closed().await }
+    }
+
+    async fn serve_until(
+        &self,
+        serving: impl IntoFuture<Output = std::io::Result<()>>,
+        stop: impl Future<Output = ()>,
+    ) -> anyhow::Result<()> {
+        let deadline = async {
+            tokio::select! {
+                () = stop => make_way(&self.hub),
+                () = self.hub.closed() => {}
+            }
+            tokio::time::sleep(LAST_REQUESTS).await;
+        };
+        tokio::select! {
+            served = serving.into_future() => served?,
+            () = deadline => {}
+        }
+        tokio::time::sleep(LAST_FRAMES).await;
+        self.hub.close_readers();
+        Ok(())
+    }
+}
+
+/// Stops the server. The socket goes first, so that whoever asks next starts a new process.
+fn make_way(hub: &Hub) {
+    if let Some(socket) = &hub.options.socket {
+        let _ = std::fs::remove_file(socket);
+    }
+    hub.closing.send_replace(true);
+}
+
+fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    // A limit on file size should read as a full disk, rather than end the process.
+    drop(signal(SignalKind::from_raw(libc::SIGXFSZ))?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}

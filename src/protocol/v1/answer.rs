@@ -52,8 +52,8 @@ pub struct Check {
     pub stream_diffs: bool,
     #[serde(default, deserialize_with = "lenient::list")]
     pub unmerged: Vec<Unmerged>,
-    #[serde(default)]
-    pub memory_days: f64,
+    #[serde(default, deserialize_with = "lenient::or_default")]
+    pub memory_days: u32,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -211,8 +211,8 @@ pub struct Activity {
     pub claims: Vec<Claim>,
     #[serde(default, deserialize_with = "lenient::list")]
     pub unmerged: Vec<OpenBranch>,
-    #[serde(default)]
-    pub memory_days: f64,
+    #[serde(default, deserialize_with = "lenient::or_default")]
+    pub memory_days: u32,
     #[serde(default)]
     pub stream_diffs: bool,
     #[serde(default, deserialize_with = "lenient::list")]

@@ -1,0 +1,275 @@
+//! Who is calling, and what they may do.
+
+use std::net::{IpAddr, Ipv4Addr};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use axum::extract::{ConnectInfo, FromRequestParts, Request, State};
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, Method, StatusCode, header::AUTHORIZATION};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use percent_encoding::percent_decode_str;
+
+use super::error::{ApiError, Result};
+use super::hub::Hub;
+use super::limits::{Sender, Traffic};
+use super::listener::Peer;
+use super::store::RoomId;
+use super::store::rooms::{self, Fingerprint, Registry};
+use super::writer::{Durability, Job, chore};
+use crate::protocol::v1::is_plain_id;
+use crate::protocol::{Developer, Role, Settings, Timestamp, TokenMode, header, text};
+
+pub const API_PREFIX: &str = "/api/v1";
+/// A token's `last_used` is stored to this precision.
+const USE_PRECISION: Duration = Duration::from_mins(10);
+
+#[derive(Debug, Clone, Copy)]
+struct Credentials {
+    key: Fingerprint,
+    token: Option<Fingerprint>,
+}
+
+/// A request's room, and its standing there.
+#[derive(Debug, Clone)]
+pub struct Caller {
+    pub room: RoomId,
+    pub role: Role,
+    /// The name and the role of its token.
+    pub token: Option<(Developer, Role)>,
+    pub address: IpAddr,
+    /// `None` on the local socket, which only its owner can reach.
+    credentials: Option<Credentials>,
+}
+
+impl Caller {
+    pub fn require(&self, role: Role) -> Result<()> {
+        let forbidden = |sentence: String| Err(ApiError::new(StatusCode::FORBIDDEN, "forbidden", sentence));
+        match &self.token {
+            _ if self.role >= role => Ok(()),
+            Some((_, own)) => {
+                forbidden(format!("this needs the role {role}, and your token has the role {own}"))
+            }
+            None if self.role == Role::Viewer => Err(unauthorized(
+                "token_required",
+                "the room is secured, so this needs a developer token: run `agentmash-tui login`",
+            )),
+            None => forbidden("this key has been rotated out, so it administers nothing".into()),
+        }
+    }
+
+    /// A token's name replaces the one that a request claims.
+    pub fn sign(&self, claimed: &mut Developer) {
+        if let Some((name, _)) = &self.token {
+            claimed.clone_from(name);
+        }
+    }
+
+    /// For the audit trail, on a route whose request names nobody.
+    pub fn name(&self) -> Developer {
+        let mut name = if self.credentials.is_some() { "room key" } else { "local user" }.into();
+        self.sign(&mut name);
+        name
+    }
+
+    pub fn sender(&self) -> Sender {
+        let credential = self.credentials.map(|credentials| credentials.token.unwrap_or(credentials.key));
+        credential.map_or(Sender::Address(self.address), Sender::Credential)
+    }
+
+    /// For a socket or a held request: whether its credentials still open the room.
+    pub fn check_again(&self, hub: &Hub) -> Result<()> {
+        let registry = hub.registry.borrow();
+        if let Some(credentials) = self.credentials {
+            admit(&registry, credentials, self.address)?;
+        }
+        self.check_room(&registry)
+    }
+
+    fn check_room(&self, registry: &Registry) -> Result<()> {
+        let live = registry.rooms.get(&self.room).filter(|room| room.deleted.is_none());
+        live.map(drop).ok_or_else(ApiError::deleted)
+    }
+}
+
+impl<S: Sync> FromRequestParts<S> for Caller {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        parts.extensions.remove().ok_or_else(ApiError::internal)
+    }
+}
+
+fn unauthorized(code: &'static str, sentence: &str) -> ApiError {
+    ApiError::new(StatusCode::UNAUTHORIZED, code, sentence)
+}
+
+/// Stands before every route that belongs to a room.
+pub async fn guard(State(hub): State<Arc<Hub>>, request: Request, next: Next) -> Response {
+    let (mut parts, body) = request.into_parts();
+    let path = parts.uri.path();
+    let admitted = match identify(&hub, &parts).await {
+        Ok(caller) if path == "/audit" => Ok(caller),
+        Ok(caller) => caller.check_room(&hub.registry.borrow()).map(|()| caller),
+        Err(error) => Err(error),
+    };
+    let caller = match admitted {
+        Ok(caller) => caller,
+        Err(error) if path == "/rooms/self" => return as_missing_room(error).into_response(),
+        Err(error) if error.code == "room_rotated" => {
+            return unauthorized("room_unauthorized", &error.sentence).into_response();
+        }
+        Err(error) => return error.into_response(),
+    };
+    let allowance = match hub.rates.spend(caller.sender(), traffic_of(&parts.method, path)) {
+        Ok(allowance) => allowance.filter(|_| path.starts_with(API_PREFIX)),
+        Err(error) => return error.into_response(),
+    };
+    parts.extensions.insert(caller);
+    let mut response = next.run(Request::from_parts(parts, body)).await;
+    allowance.inspect(|allowance| allowance.announce(response.headers_mut()));
+    response
+}
+
+/// `/rooms/self` answers a bad key with 404.
+fn as_missing_room(error: ApiError) -> ApiError {
+    match error.code {
+        "room_unauthorized" => ApiError::new(StatusCode::NOT_FOUND, "room_unknown", error.sentence),
+        code @ ("room_rotated" | "room_deleted") => {
+            ApiError::new(StatusCode::NOT_FOUND, code, error.sentence)
+        }
+        _ => error,
+    }
+}
+
+fn traffic_of(method: &Method, path: &str) -> Traffic {
+    match (path.strip_prefix(API_PREFIX), method == Method::GET) {
+        (Some(route), _) if route.starts_with("/fleet/") || route == "/room" => Traffic::Fleet,
+        (Some("/check"), _) => Traffic::ApiCheck,
+        (Some(_), true) => Traffic::ApiRead,
+        (Some(_), false) => Traffic::ApiWrite,
+        (None, _) if path == "/check" => Traffic::Check,
+        (None, true) => Traffic::Read,
+        (None, false) => Traffic::Write,
+    }
+}
+
+fn header_text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    Some(headers.get(name)?.to_str().unwrap_or("?").trim()).filter(|text| !text.is_empty())
+}
+
+pub fn address_of(parts: &Parts) -> IpAddr {
+    parts.extensions.get::<ConnectInfo<Peer>>().map_or(Ipv4Addr::LOCALHOST.into(), |peer| peer.0.0)
+}
+
+async fn identify(hub: &Hub, parts: &Parts) -> Result<Caller> {
+    let address = address_of(parts);
+    if hub.options.socket.is_some() {
+        let room = local_room(hub, &parts.headers).await?;
+        return Ok(Caller { room, role: Role::Admin, token: None, address, credentials: None });
+    }
+    let token = header_text(&parts.headers, header::TOKEN).map(Fingerprint::of);
+    let credentials = Credentials { key: Fingerprint::of(key_of(parts)?), token };
+    let registry = hub.registry.borrow();
+    let caller = admit(&registry, credentials, address)?;
+    if let Some((print, token)) = token.and_then(|print| Some((print, registry.tokens.get(&print)?))) {
+        let now = Timestamp::now();
+        if now.since(Timestamp(token.last_used.load(Ordering::Relaxed))) > USE_PRECISION {
+            token.last_used.store(now.0, Ordering::Relaxed);
+            let mark = chore(move |writer| Ok(rooms::mark_used(writer.db(), print, now)?));
+            let _ = hub.submit(Job::Write(Durability::Written, mark));
+        }
+    }
+    Ok(caller)
+}
+
+fn key_of(parts: &Parts) -> Result<&str> {
+    let bad = |code, sentence: &str| Err(ApiError::new(StatusCode::BAD_REQUEST, code, sentence));
+    let in_header = header_text(&parts.headers, header::ROOM);
+    let in_query =
+        parts.uri.query().and_then(|query| query.split('&').find_map(|pair| pair.strip_prefix("room=")));
+    let Some(route) = parts.uri.path().strip_prefix(API_PREFIX) else {
+        return in_header
+            .or(in_query)
+            .ok_or_else(|| unauthorized("room_unauthorized", "no room key was sent"));
+    };
+    if in_query.is_some() && !matches!(route, "/live" | "/stream") {
+        return bad("key_in_url", "send the room key in a header, not in the URL");
+    }
+    let bearer = header_text(&parts.headers, AUTHORIZATION.as_str()).and_then(|value| value.split_once(' '));
+    match (
+        bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, value)| value.trim()),
+        in_header,
+    ) {
+        (Some(token), _) if token.starts_with("amt_") => {
+            bad("invalid_credentials", "a developer token goes in x-agentmash-token")
+        }
+        (Some(other), _) if !other.starts_with("mash_") => {
+            Err(unauthorized("invalid_token", "this server has no sign-in: the only bearer is a room key"))
+        }
+        (Some(one), Some(another)) if one != another => {
+            bad("ambiguous_credentials", "two different room keys were sent")
+        }
+        (bearer, _) => match bearer.or(in_header).or(in_query) {
+            Some(key) => Ok(key),
+            None => bad("room_required", "name the room: send its key in x-agentmash-room"),
+        },
+    }
+}
+
+fn admit(registry: &Registry, credentials: Credentials, address: IpAddr) -> Result<Caller> {
+    let unknown = || unauthorized("room_unauthorized", "no room has this key");
+    let key = registry.keys.get(&credentials.key).ok_or_else(unknown)?;
+    let room = registry.rooms.get(&key.room).ok_or_else(unknown)?;
+    if key.expires.is_some_and(|expires| expires <= Timestamp::now()) {
+        return Err(unauthorized("room_rotated", "this key has been replaced: ask for the room's new link"));
+    }
+    let token = credentials.token.map(|print| {
+        let token = registry.tokens.get(&print).filter(|token| token.room == key.room);
+        let sentence =
+            "this token is revoked, or is not this room's: run `agentmash-tui logout`, then `login`";
+        token.ok_or_else(|| unauthorized("token_required", sentence))
+    });
+    let token = token.transpose()?.map(|token| (token.developer.clone(), token.role));
+    let by_key = match (room.settings.token_mode, key.expires) {
+        (TokenMode::Off, None) => Role::Admin,
+        (TokenMode::Off, Some(_)) => Role::Decider,
+        _ => Role::Viewer,
+    };
+    let role = token.as_ref().map_or(by_key, |(_, own)| by_key.max(*own));
+    Ok(Caller { room: key.room, role, token, address, credentials: Some(credentials) })
+}
+
+/// A repository's room is made when it is first asked for.
+async fn local_room(hub: &Hub, headers: &HeaderMap) -> Result<RoomId> {
+    if header_text(headers, header::VERSION).is_some_and(is_newer_than_ours) {
+        super::make_way(hub);
+        let sentence = "the background process is making way for a newer version";
+        return Err(ApiError::new(StatusCode::MISDIRECTED_REQUEST, "superseded", sentence));
+    }
+    let repository = header_text(headers, header::ROOM).filter(|name| is_plain_id(name));
+    let repository =
+        repository.ok_or_else(|| ApiError::invalid("x-agentmash-room: it must name a repository"))?;
+    let known = hub.registry.borrow().local.get(repository).copied();
+    if let Some(room) = known {
+        return Ok(room);
+    }
+    let label =
+        header_text(headers, header::LABEL).map(|label| percent_decode_str(label).decode_utf8_lossy());
+    let settings =
+        Settings { label: label.map(|label| text::stored(&label, 100)), ..hub.options.new_rooms.clone() };
+    let repository = repository.to_owned();
+    hub.write(Durability::Written, move |writer| {
+        Ok(rooms::of_repository(writer.administer(), &repository, &settings)?)
+    })
+    .await
+}
+
+fn is_newer_than_ours(version: &str) -> bool {
+    let numbers = |version: &str| -> Vec<u64> {
+        version.split(['.', '-', '+']).take(3).map_while(|number| number.parse().ok()).collect()
+    };
+    numbers(version) > numbers(env!("CARGO_PKG_VERSION"))
+}

@@ -1,0 +1,160 @@
+//! Every limit of the server, and the counting behind them. `docs/limits.md` lists them for users.
+
+use std::collections::HashMap;
+use std::net::IpAddr;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use axum::http::{HeaderMap, StatusCode};
+
+use super::error::{ApiError, Result};
+use super::store::RoomId;
+use super::store::rooms::Fingerprint;
+
+pub const BODY_BYTES: usize = 1 << 20;
+/// For a body to arrive, and for a socket's reader to take a frame.
+pub const TRANSFER_TIME: Duration = Duration::from_secs(20);
+pub const IDLE_CONNECTION: Duration = Duration::from_secs(120);
+pub const CONNECTIONS: usize = 8_192;
+/// Requests that wait for the writer.
+pub const QUEUED_REQUESTS: usize = 8_192;
+pub const HELD_REQUEST: Duration = Duration::from_secs(60);
+/// Nothing that a client sends on a socket is read.
+pub const CLIENT_FRAME_BYTES: usize = 4_096;
+/// How many updates a reader may fall behind, or resume from.
+pub const BACKLOG: usize = 1_024;
+pub const PAGE: u32 = 1_000;
+/// The newest events that one answer of `/activity`, `/collisions` or `/team` is built from.
+pub const SUMMARISED_EVENTS: u32 = 20_000;
+pub const DEFAULT_RATE: u32 = 6_000;
+
+/// Nothing here is left half done by a panic.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Requests that share one allowance.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Traffic {
+    Write,
+    Check,
+    Read,
+    ApiWrite,
+    ApiCheck,
+    ApiRead,
+    Fleet,
+    NewRoom,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Sender {
+    Credential(Fingerprint),
+    Address(IpAddr),
+}
+
+/// What is left of an allowance.
+pub struct Allowance {
+    limit: u32,
+    remaining: u32,
+    reset: Duration,
+}
+
+impl Allowance {
+    pub fn announce(&self, headers: &mut HeaderMap) {
+        headers.insert("ratelimit-limit", self.limit.into());
+        headers.insert("ratelimit-remaining", self.remaining.into());
+        headers.insert("ratelimit-reset", self.reset.as_secs().into());
+    }
+}
+
+/// Counts requests in windows of a minute.
+pub struct Rates {
+    /// Writes a minute, which the other allowances are in proportion to. Zero is no limit.
+    base: u32,
+    window: Mutex<(Instant, HashMap<(Sender, Traffic), u32>)>,
+}
+
+impl Rates {
+    const WINDOW: Duration = Duration::from_mins(1);
+
+    pub fn new(base: u32) -> Self {
+        Self { base, window: Mutex::new((Instant::now(), HashMap::new())) }
+    }
+
+    pub fn spend(&self, sender: Sender, traffic: Traffic) -> Result<Option<Allowance>> {
+        if self.base == 0 {
+            return Ok(None);
+        }
+        let limit = match traffic {
+            Traffic::Write | Traffic::Check | Traffic::Read => self.base,
+            Traffic::ApiCheck => self.base.div_ceil(5),
+            Traffic::ApiWrite | Traffic::ApiRead => self.base.div_ceil(10),
+            Traffic::Fleet => self.base.saturating_mul(5),
+            Traffic::NewRoom => 10,
+        };
+        let (started, counts) = &mut *lock(&self.window);
+        if started.elapsed() >= Self::WINDOW {
+            (*started, *counts) = (Instant::now(), HashMap::new());
+        }
+        let reset = Self::WINDOW.saturating_sub(started.elapsed()) + Duration::from_secs(1);
+        let spent = counts.entry((sender, traffic)).or_default();
+        if *spent >= limit {
+            let sentence = format!("more than {limit} such requests in a minute");
+            return Err(
+                ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", sentence).retry_after(reset)
+            );
+        }
+        *spent += 1;
+        Ok(Some(Allowance { limit, remaining: limit - *spent, reset }))
+    }
+}
+
+/// Sockets and streams that share one limit.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Crowd {
+    FeedsOf(RoomId),
+    LiveOf(RoomId),
+    From(IpAddr),
+    StreamsOf(Sender),
+}
+
+impl Crowd {
+    fn limit(self) -> usize {
+        match self {
+            Self::FeedsOf(_) => 1_000,
+            Self::LiveOf(_) => 200,
+            // Behind a proxy or a tunnel, everybody comes from loopback.
+            Self::From(address) if address.is_loopback() => usize::MAX,
+            Self::From(_) => 100,
+            Self::StreamsOf(_) => 5,
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Seats(Arc<Mutex<HashMap<Crowd, usize>>>);
+
+/// A place in some crowds, until it is dropped.
+pub struct Seat(Seats, [Crowd; 2]);
+
+impl Seats {
+    pub fn take(&self, crowds: [Crowd; 2]) -> Option<Seat> {
+        let mut taken = lock(&self.0);
+        if crowds.iter().any(|crowd| taken.get(crowd).is_some_and(|count| *count >= crowd.limit())) {
+            return None;
+        }
+        crowds.iter().for_each(|crowd| *taken.entry(*crowd).or_default() += 1);
+        Some(Seat(self.clone(), crowds))
+    }
+}
+
+impl Drop for Seat {
+    fn drop(&mut self) {
+        let mut taken = lock(&self.0.0);
+        for crowd in &self.1 {
+            if let Some(others @ 1..) = taken.remove(crowd).map(|count| count - 1) {
+                taken.insert(*crowd, others);
+            }
+        }
+    }
+}
