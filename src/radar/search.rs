@@ -69,6 +69,8 @@ impl Judge<'_> {
         let is_broken = match found.removed_by.map(|_| self.after.resolve(file, target).entity) {
             None => fits(&search.accepted) && !fits(&search.accepts),
             Some(Entity::Missing) => true,
+            // What is left is the module that the function shared its name with.
+            Some(Entity::Module(_)) => arguments.is_some() && !Language::of(file)?.is_script(),
             // A base's method of the same name takes over, and may take other arguments.
             Some(heir) => {
                 let accepts = self.after.signatures(file, &heir);
@@ -134,6 +136,10 @@ impl Hits {
         let exports = outline.exports.iter().map(|export| (export.name.clone(), export.target.clone()));
         let bound =
             names.local.iter().filter(|_| !is_script).map(|name| (name.to_string(), Reference::name(*name)));
+        // What an inline module re-exports.
+        let aliases =
+            outline.declarations.iter().filter(|one| one.kind == Kind::Alias && one.owner().is_some());
+        let bound = bound.chain(aliases.map(|one| (last_segment(&one.name).into(), one.value.clone())));
         let is_changed = |target: &Reference| {
             let found = resolver.resolve(file, target);
             found.removed_by.is_some()

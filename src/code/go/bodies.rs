@@ -170,7 +170,12 @@ impl Reader<'_> {
         self.visit_field(node, "type_arguments");
         if let ("new" | "make", [written, sizes @ ..]) = (self.text(function), &given[..]) {
             sizes.iter().for_each(|size| _ = self.visit(*size));
-            return Some(self.value_of_type(*written));
+            let is_expression = written.kind().ends_with("_expression");
+            return Some(if is_expression {
+                self.visit(*written).instance()
+            } else {
+                self.value_of_type(*written)
+            });
         }
         let is_spread = given.iter().any(|argument| argument.kind() == "variadic_argument");
         let callee = self.callee(function, (!is_spread).then(|| Arguments::positional(given.len())));

@@ -3,18 +3,24 @@
 mod bodies;
 mod types;
 
+use std::collections::HashSet;
+
 use tree_sitter::Node;
 
 use super::syntax::{self, Syntax};
-use super::{Declaration, Glob, Import, Kind, Outline, Reference, Scopes, Unreadable, Visibility};
+use super::{
+    Declaration, Glob, Import, Kind, Outline, Reference, Root, Scopes, Step, Unreadable, Visibility,
+};
 use crate::protocol::{Parameter, Passing, Signature};
 
 pub fn read(text: &str) -> Result<Outline, Unreadable> {
-    let tree = syntax::parse(tree_sitter_go::LANGUAGE, text)?;
+    let parse = |text: &str| syntax::parse(tree_sitter_go::LANGUAGE, text);
+    let tree = parse(text).or_else(|error| parse(&with_plain_new(text).ok_or(error)?))?;
     let mut reader = Reader { source: text, outline: Outline::default(), scopes: Scopes::default() };
     for node in tree.root_node().parts() {
         reader.top_level(node);
     }
+    reader.import_used_names();
     reader.outline.export_public_declarations();
     Ok(reader.outline)
 }
@@ -61,6 +67,22 @@ impl<'a> Reader<'a> {
             name => self.outline.imports.push(Import { local: Some(name.into()), target, line: spec.line() }),
         }
         Some(())
+    }
+
+    /// What the file takes from a package is told by its uses of that package.
+    fn import_used_names(&mut self) {
+        let Outline { imports, uses, .. } = &mut self.outline;
+        let mut seen = HashSet::new();
+        let taken = uses.iter().filter_map(|used| {
+            let (Root::Name(package), [Step::Member(name)]) = (&used.target.root, &used.target.steps[..])
+            else {
+                return None;
+            };
+            let import = imports.iter().find(|import| import.local.as_ref() == Some(package))?;
+            let target = import.target.clone().member(name);
+            seen.insert(&used.target).then_some(Import { local: None, target, line: used.line })
+        });
+        imports.extend(taken.collect::<Vec<_>>());
     }
 
     fn declaration(&self, owner: Option<&str>, name: Node, kind: Kind, whole: Node) -> Declaration {
@@ -180,4 +202,16 @@ fn usual_package_name(path: &str) -> &str {
     let last = path.rsplit('/').find(|segment| !is_version(segment)).unwrap_or(path);
     let last = last.strip_prefix("go-").unwrap_or(last);
     last.split(['.', '-']).next().unwrap_or(last)
+}
+
+/// The grammar wants a type after `new`, where Go 1.26 also takes a value. Under another name of
+/// the same length, it parses as any call does.
+fn with_plain_new(text: &str) -> Option<String> {
+    const TYPES_ONLY: &[&str] = &["[", "chan ", "func(", "interface{", "map[", "struct{"];
+    let mut pieces = text.split("new(");
+    let start = String::from(pieces.next().filter(|start| start.len() < text.len())?);
+    Some(pieces.fold(start, |text, piece| {
+        let is_type = TYPES_ONLY.iter().any(|opening| piece.starts_with(opening));
+        text + if is_type { "new(" } else { "New(" } + piece
+    }))
 }

@@ -86,7 +86,7 @@ impl<'a> Reader<'a> {
         let Some(declared) = self.declared_name(name) else { return Some(()) };
         let is_property = decorators.0.iter().any(|name| PROPERTY_DECORATORS.contains(name));
         let kind = match name {
-            _ if is_property => Kind::Value,
+            _ if is_property => Kind::Accessor,
             "__init__" if is_method => Kind::Constructor,
             _ => Kind::Function,
         };

@@ -116,6 +116,11 @@ impl Reader<'_> {
                     .fold(self.visit(*first), |object, name| object.member(name.text(self.source)));
                 Some(self.record(object.member(self.text(*last)), *last, arguments))
             }
+            // `Stack[int]()` calls the class, where `handlers[kind]()` calls an item.
+            ("subscript", [class, parameters @ ..]) if is_class_name(self.text(*class)) => {
+                parameters.iter().for_each(|parameter| _ = self.visit(*parameter));
+                self.callee(*class, arguments)
+            }
             ("dotted_name", [name]) => Some(self.name(*name, None)),
             ("attribute" | "member_type" | "dotted_name", _) => None,
             _ => self.evaluate(node),
@@ -141,4 +146,9 @@ impl Reader<'_> {
         self.outline.uses.push(Use { target: target.clone(), line: name.line(), arguments });
         target
     }
+}
+
+fn is_class_name(path: &str) -> bool {
+    let name = path.rsplit('.').next().unwrap_or(path);
+    name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase)
 }

@@ -109,7 +109,8 @@ impl<'a> Reader<'a> {
     /// Only its first assignment declares it; a later one may still tell what it holds.
     fn declare_variable(&mut self, name: String, value: Reference, statement: Option<Node>) {
         if self.variables.insert(name.clone()) {
-            let visibility = statement.map_or(Visibility::Private, |_| visibility_of(&name));
+            let is_offered = statement.is_some() || name.contains('.');
+            let visibility = if is_offered { visibility_of(&name) } else { Visibility::Private };
             let span = statement.map_or(0..0, |statement| statement.byte_range());
             self.outline
                 .declarations

@@ -30,7 +30,23 @@ const VISITORS: &[&str] = &[
     "skip_while",
     "sort_by_key",
     "take_while",
+    "trim_end_matches",
+    "trim_matches",
+    "trim_start_matches",
     "try_for_each",
+];
+
+/// Functions whose result has the methods of their argument.
+const KEEPERS: &[&str] = &[
+    "Arc::clone",
+    "Arc::make_mut",
+    "Arc::new",
+    "Box::new",
+    "Rc::clone",
+    "Rc::make_mut",
+    "Rc::new",
+    "mem::take",
+    "std::mem::take",
 ];
 
 impl Reader<'_> {
@@ -167,32 +183,29 @@ impl Reader<'_> {
         let is_conditional = list.child_of_kind("attribute_item").is_some();
         let given = list.parts();
         let callee = self.callee(function, (!is_conditional).then(|| Arguments::positional(given.len())));
-        let mut callee = callee.unwrap_or_else(Reference::unknown);
+        let callee = callee.unwrap_or_else(Reference::unknown);
 
         let is_method = function.field("function").unwrap_or(function).kind() == "field_expression";
-        let mut held = Reference::unknown();
-        if is_method && callee.last_name().is_some_and(|name| VISITORS.contains(&name)) {
-            held = callee.clone();
-            held.steps.pop();
-            held = held.unwrapped();
-        }
+        let is_visitor = is_method && callee.last_name().is_some_and(|name| VISITORS.contains(&name));
+        let held =
+            if is_visitor { without_last_name(callee.clone()).unwrapped() } else { Reference::unknown() };
         let mut values = Vec::new();
         for argument in given {
-            let is_closure = argument.kind() == "closure_expression";
-            values.push(if is_closure {
-                self.closure(argument, &held).and(None)
-            } else {
-                self.evaluate(argument)
+            values.push(match argument.kind() {
+                "closure_expression" => self.closure(argument, &held).and(None),
+                // `map(parse)` calls `parse` with one argument.
+                "identifier" | "scoped_identifier" if is_visitor => {
+                    self.callee(argument, Some(Arguments::positional(1)))
+                }
+                _ => self.evaluate(argument),
             });
         }
         match self.text(function) {
-            "Box::new" | "Rc::new" | "Arc::new" | "Rc::clone" | "Arc::clone" | "mem::take"
-            | "std::mem::take" => values.pop()?,
+            name if KEEPERS.contains(&name) => values.pop()?,
             "Some" | "Ok" | "Mutex::new" | "RwLock::new" | "RefCell::new" => Some(values.pop()??.wrapped()),
             _ if self.is_local(function) => None,
             _ if !is_method && matches!(callee.last_name(), Some("default" | "from")) => {
-                callee.steps.pop()?;
-                Some(callee.instance())
+                Some(without_last_name(callee).instance())
             }
             _ => Some(result_of(callee)),
         }
@@ -235,9 +248,13 @@ fn as_value(path: Reference) -> Reference {
 }
 
 /// `clone` is mostly derived, so no declaration tells what it gives.
-pub(super) fn result_of(mut callee: Reference) -> Reference {
-    if matches!(callee.last_name(), Some("clone" | "to_owned")) && callee.steps.pop().is_some() {
-        return callee;
+pub(super) fn result_of(callee: Reference) -> Reference {
+    match callee.last_name() {
+        Some("clone" | "to_owned") => without_last_name(callee),
+        _ => callee.called(),
     }
-    callee.called()
+}
+
+fn without_last_name(mut member: Reference) -> Reference {
+    if member.steps.pop().is_some() { member } else { Reference::unknown() }
 }

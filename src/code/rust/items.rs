@@ -110,6 +110,11 @@ impl Reader<'_> {
         let owner = Owner { name: declaration.name.clone(), visibility: Some(declaration.visibility) };
         self.names.bind("Self", self.own_type(&owner.name));
         self.declare_with_fields(declaration, item);
+        for (derived, method) in [("Clone", "clone"), ("Default", "default")] {
+            if self.attribute(item, "derive").is_some_and(|traits| traits.contains(derived)) {
+                self.declare_lent(&owner.name, method);
+            }
+        }
         for variant in item.field("body")?.parts().into_iter().filter(|part| part.kind() == "enum_variant") {
             // A variant is built like a struct, and has the methods of its enum.
             let declaration = self.declaration(variant, Some(&owner), Kind::Type)?;
@@ -157,6 +162,16 @@ impl Reader<'_> {
         }
     }
 
+    /// A method that a trait gives unwritten, and that may take the place of a written one.
+    fn declare_lent(&mut self, owner: &str, method: &str) {
+        self.declare(Declaration::new(
+            format!("{owner}.{method}"),
+            Kind::Function,
+            Visibility::Inherited,
+            0..0,
+        ));
+    }
+
     fn own_type(&self, name: &str) -> Reference {
         if self.in_body { Reference::foreign() } else { Reference::declared(name) }
     }
@@ -179,6 +194,9 @@ impl Reader<'_> {
             return self.members(item, &Owner { name, visibility: None });
         };
         let base = self.named_type(implemented).unwrap_or_else(Reference::foreign);
+        if base.last_name() == Some("Display") {
+            self.declare_lent(&name, "to_string");
+        }
         let target = item.field("body")?.child_of_kind("type_item").and_then(|target| target.field("type"));
         let base = match (base.last_name(), target) {
             (Some("Deref"), Some(target)) => self.named_type(target),

@@ -16,7 +16,7 @@ use tree_sitter::Node;
 
 use super::syntax::{self, Syntax};
 use super::{
-    Arguments, Declaration, Export, Glob, Import, Kind, Outline, Reference, Scopes, Unreadable, Use,
+    Arguments, Declaration, Export, Glob, Import, Kind, Outline, Reference, Root, Scopes, Unreadable, Use,
     Visibility,
 };
 pub use types::wrapper_method;
@@ -28,6 +28,8 @@ pub fn read(text: &str) -> Result<Outline, Unreadable> {
     reader.declare_macro_names();
     let Reader { mut outline, modules, .. } = reader;
     outline.export_public_declarations();
+    // A glob that starts from a name may owe that name to one that starts from a module.
+    outline.globs.sort_by_key(|glob| matches!(glob.module.root, Root::Name(_)));
     // Last, as a function may have the name of its module, and a lone name means the function.
     for (import, is_public) in modules {
         let name = import.local.clone().filter(|_| is_public);

@@ -43,7 +43,7 @@ impl Reader<'_> {
                 }
             }
             "match_pattern" => {
-                self.bind_pattern(*pattern.parts().first()?, value);
+                self.bind_pattern(pattern.child(0)?, value);
                 self.visit_field(pattern, "condition");
             }
             "macro_invocation" => {}

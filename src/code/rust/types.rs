@@ -30,6 +30,7 @@ const WRAPPERS: &[&str] = &[
     "BinaryHeap",
     "Future",
     "HashSet",
+    "Into",
     "IntoIter",
     "IntoIterator",
     "Iter",
@@ -53,7 +54,7 @@ const MAPS: &[&str] = &["BTreeMap", "HashMap", "IndexMap"];
 pub fn wrapper_method(name: &str) -> Option<&'static [Step]> {
     match name {
         "unwrap" | "expect" | "unwrap_or" | "unwrap_or_default" | "unwrap_or_else" | "borrow"
-        | "borrow_mut" | "get_or_init" | "get_or_insert_with" | "or_default" | "or_insert"
+        | "borrow_mut" | "get_or_init" | "get_or_insert_with" | "into" | "or_default" | "or_insert"
         | "or_insert_with" | "swap_remove" => Some(&[Step::Unwrapped]),
         "as_deref" | "as_deref_mut" | "as_mut" | "as_ref" | "as_slice" | "back" | "by_ref" | "chain"
         | "cloned" | "collect" | "context" | "copied" | "drain" | "entry" | "filter" | "find" | "first"
@@ -158,8 +159,11 @@ impl Reader<'_> {
 
     /// The traits in a list of bounds that may have methods of the repository's.
     pub(super) fn traits_in(&mut self, bounds: Node) -> Vec<Reference> {
-        let mut traits: Vec<Reference> =
-            bounds.parts().into_iter().filter_map(|bound| self.named_type(bound)).collect();
+        let mut traits: Vec<Reference> = bounds
+            .parts()
+            .into_iter()
+            .filter_map(|bound| self.held_by(bound).or_else(|| self.named_type(bound)))
+            .collect();
         traits.retain(|bound| !bound.last_name().is_some_and(is_standard_trait));
         traits
     }

@@ -12,7 +12,9 @@ impl Resolver<'_> {
     pub(super) fn member(&self, from: &RepoPath, entity: &Entity, name: &str) -> Found {
         match self.settle_value(entity) {
             Entity::Module(module) => self.in_module(from, &module, name),
-            Entity::Declared(owner) => self.in_type(from, &owner, name, true),
+            Entity::Declared(owner) => self
+                .in_type(from, &owner, name, true)
+                .or_else(|| self.through_globs(self.globs_in(&owner), name)),
             Entity::Instance(owner) => self.in_type(from, &owner, name, false),
             wrapper @ Entity::Wrapped(_) => self.wrapper_method(from, &wrapper, name).into(),
             Entity::Foreign | Entity::Giving(_) => Entity::Foreign.into(),
@@ -41,6 +43,7 @@ impl Resolver<'_> {
                         return Found { through_type, ..found };
                     }
                 }
+                Entity::Module(_) => {}
                 // A base from elsewhere may well have a `get` or a `close` of its own.
                 _ if !is_specific(name) => fallback = Entity::Foreign,
                 _ => {}
@@ -98,6 +101,11 @@ impl Resolver<'_> {
         })
     }
 
+    /// The modules that an inline module re-exports whole.
+    pub(super) fn globs_in(&self, owner: &Declared) -> Vec<Entity> {
+        self.bases_of(owner).iter().filter(|base| matches!(base, Entity::Module(_))).cloned().collect()
+    }
+
     fn bases_of(&self, owner: &Declared) -> Rc<[Entity]> {
         self.remember(&self.bases, owner.clone(), Rc::default(), || {
             let Some(outline) = self.tree.outline(&owner.file) else { return Rc::from([Entity::Unknown]) };
@@ -106,6 +114,7 @@ impl Resolver<'_> {
             let bases =
                 bases.filter_map(|(kind, base)| match self.settle(&self.resolve(&owner.file, base).entity) {
                     Entity::Declared(base) | Entity::Instance(base) => Some(Entity::Declared(base)),
+                    module @ Entity::Module(_) if kind == Kind::Namespace => Some(module),
                     // A foreign trait's methods are written in its `impl`, so it brings no others to speak of.
                     _ => (kind != Kind::Extension).then_some(Entity::Foreign),
                 });

@@ -14,13 +14,15 @@ fn is_script(file: &RepoPath) -> bool {
 impl Resolver<'_> {
     /// What `name` means inside `file`.
     pub(super) fn in_scope(&self, file: &RepoPath, name: &str) -> Found {
+        // First, since a glob may start from this very name, and would find it still being looked up.
+        let globs = self.globs_of(file, false);
         self.remember(&self.scoped, Declared::new(file, name), Entity::Missing.into(), || {
             let own = self.across_change(file, name, false, || match self.tree.outline(file) {
                 Some(outline) => self.bound_in(file, &outline, name),
                 None => Entity::Unknown.into(),
             });
             own.or_else(|| self.in_package(file, name))
-                .or_else(|| self.through_globs(self.globs_of(file, false).to_vec(), name))
+                .or_else(|| self.through_globs(globs.to_vec(), name))
                 .or_else(|| self.unbound(file, name))
         })
     }
@@ -154,7 +156,7 @@ impl Resolver<'_> {
     }
 
     /// Looks in `starts`, then in all that they re-export.
-    fn through_globs(&self, starts: Vec<Entity>, name: &str) -> Found {
+    pub(super) fn through_globs(&self, starts: Vec<Entity>, name: &str) -> Found {
         let (mut pending, mut seen) = (VecDeque::from(starts), HashSet::new());
         let mut fallback = Entity::Missing;
         while let Some(source) = pending.pop_front() {
@@ -168,7 +170,10 @@ impl Resolver<'_> {
                     }
                     found
                 }
-                Entity::Declared(owner) => Some(self.in_type(&owner.file, &owner, name, true)),
+                Entity::Declared(owner) => {
+                    pending.extend(self.globs_in(&owner));
+                    Some(self.in_type(&owner.file, &owner, name, true))
+                }
                 _ => None,
             };
             match found {
@@ -189,7 +194,13 @@ impl Resolver<'_> {
                 (!from_outside || self.mentions(file, marks)).then(|| self.tree.outline(file)).flatten();
             let globs = outline.iter().flat_map(|outline| &outline.globs);
             let globs = globs.filter(|glob| if from_outside { glob.reexports } else { glob.binds });
-            globs.map(|glob| self.resolve(file, &glob.module).entity).collect()
+            let mut sources = Vec::new();
+            for glob in globs {
+                sources.push(self.resolve(file, &glob.module).entity);
+                // The next may start from a name that this one brings: `use super::*; use Kind::*`.
+                self.globs.borrow_mut().insert((file.clone(), from_outside), sources[..].into());
+            }
+            sources.into()
         })
     }
 }

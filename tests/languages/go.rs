@@ -1,0 +1,242 @@
+use crate::{check, symbols};
+
+#[test]
+fn exports_are_the_capitalised_top_level_names() {
+    let (exports, imports) = symbols(
+        "tax/tax.go",
+        r#"
+        package tax
+        import "example.com/shop/rates"
+        const Low, High, hidden = 1, 2, 3
+        var Default = rates.Standard()
+        type (
+            Zone struct{ Name string }
+            Code = string
+        )
+        func VAT() {}
+        func helper() {}
+        func (z Zone) Rate() {}
+        "#,
+    );
+    assert_eq!(exports, ["Code", "Default", "High", "Low", "VAT", "Zone"]);
+    assert_eq!(imports, ["Standard"]);
+}
+
+#[test]
+fn every_form_of_import_is_followed() {
+    let breaks = check(
+        r#"
+        //- go.mod
+        module example.com/shop/v2 // the shop
+        //- tax-rules/tax.go
+        package tax
+        func VAT(amount«→, zone» int) int { return amount }
+        //- tax-rules/sibling.go
+        package tax
+        var low = VAT(1) // breaks
+        //- tax-rules/tax_test.go
+        package tax_test
+        import . "example.com/shop/v2/tax-rules"
+        var low = VAT(1) // breaks
+        //- a/a.go
+        package a
+        import levy "example.com/shop/v2/tax-rules"
+        var low = levy.VAT(1) // breaks
+        //- root.go
+        package shop
+        func Open(«→name string») {}
+        //- lib/named.go
+        package billing
+        func Send(«→to string») {}
+        //- cmd/main.go
+        package main
+        import (
+            "example.com/shop/v2"
+            "example.com/shop/v2/lib"
+            "example.com/shop/v2/tax-rules"
+        )
+        func main() {
+            tax.VAT(1) // breaks
+            defer shop.Open() // breaks
+            go billing.Send() // breaks
+        }
+        "#,
+    );
+    assert_eq!(breaks, ["arity Open", "arity Send", "arity VAT"]);
+}
+
+#[test]
+fn one_module_imports_another() {
+    check(
+        r#"
+        //- libs/tax/go.mod
+        module example.com/tax
+        //- libs/tax/tax.go
+        package tax
+        func VAT(«→zone int») {}
+        //- web/go.mod
+        module example.com/web
+        //- web/main.go
+        package main
+        import "example.com/tax"
+        func main() { tax.VAT() } // breaks
+        //- job/go.mod
+        module example.com/job
+        replace (
+            old.example.com/tax v1.0.0 => ../libs/tax
+        )
+        //- job/main.go
+        package main
+        import "old.example.com/tax"
+        func main() { tax.VAT() } // breaks
+        "#,
+    );
+}
+
+#[test]
+fn namesakes_locals_comments_and_strings_are_no_uses() {
+    check(
+        r#"
+        //- go.mod
+        module example.com/shop
+        //- errors/errors.go
+        package errors
+        «func New(text string) error { return nil }→»
+        //- errors/fields.go
+        package errors
+        type Pool struct{ New func() }
+        // New("")
+        var pool, text = Pool{New: nil}, "New()"
+        func run(New func()) { New(); pool.New() }
+        //- errors/generate.go
+        package main
+        func New() {}
+        func main() { New() }
+        //- a/a.go
+        package a
+        import "errors"
+        var failed = errors.New("")
+        //- b/b.go
+        package b
+        import "example.com/shop/errors"
+        func run(pool errors.Pool) {
+            if errors := pool; true { errors.New() }
+            errors.New("") // breaks
+        }
+        "#,
+    );
+}
+
+#[test]
+fn a_call_counts_only_if_it_no_longer_fits() {
+    check(
+        "
+        //- tax.go
+        package tax
+        func Sum(«→first int, »rest ...int) {}
+        func Pair(a, b«→, c» int) {}
+        func Map[T any](items []T«→, limit int») {}
+        //- use.go
+        package tax
+        func run(all []int) {
+            Sum() // breaks
+            Sum(1, 2)
+            Sum(all...)
+            Pair(1, 2) // breaks
+            _, _ = new(Sum()), new([]int) // breaks
+            Map(all) // breaks
+            Map[int](all) // breaks
+        }
+        ",
+    );
+}
+
+#[test]
+fn harmless_changes_raise_nothing() {
+    let breaks = check(
+        "
+        //- tax.go
+        package tax
+        func Optional(a int«→, options ...int») {}
+        func Typed(«a int→b int64») {}
+        func Body() int { return «1→2» }
+        func private(«→a int») {}
+        «func Moved() {}→»
+        type Zone struct{}
+        «func (Zone) Rate() {}→»
+        //- moved.go
+        package tax
+        «→func Moved() {}»
+        «→func (Zone) Rate() {}»
+        //- use.go
+        package tax
+        func run(zone Zone) { Optional(1); Typed(1); Body(); private(); Moved(); zone.Rate() }
+        ",
+    );
+    assert_eq!(breaks, [""; 0]);
+}
+
+#[test]
+fn a_name_that_goes_breaks_its_uses() {
+    let breaks = check(
+        r#"
+        //- go.mod
+        module shop
+        //- tax/tax.go
+        package tax
+        func «VAT→Levy»(amount int) int { return amount * 2 }
+        «type Zone struct{}→»
+        //- main.go
+        package main
+        import "shop/tax"
+        var rule = tax.VAT // breaks
+        func bill(zones map[string][]*tax.Zone) {} // breaks
+        "#,
+    );
+    assert_eq!(breaks, ["removed Zone", "renamed VAT"]);
+}
+
+#[test]
+fn a_method_is_followed_on_evidence_of_its_receiver() {
+    let breaks = check(
+        r#"
+        //- go.mod
+        module shop
+        //- models/user.go
+        package models
+        type User struct{}
+        type Order struct{ Buyer *User }
+        type Store interface{ Close(«→force bool») }
+        func Load() (*User, error) { return nil, nil }
+        func (o Order) Save() {}
+        //- models/save.go
+        package models
+        func (u *User) Save(«→force bool») {}
+        //- main.go
+        package main
+        import "shop/models"
+        type Admin struct{ *models.User }
+        type Guest struct{ models.User }
+        func (g Guest) Save() { g.User.Save() } // breaks
+        func run[S models.Store](order models.Order, users []models.User, admin Admin, guest Guest, store S, x any) {
+            user, _ := models.Load()
+            user.Save() // breaks
+            order.Buyer.Save() // breaks
+            order.Save()
+            for _, each := range users { each.Save() } // breaks
+            users[0].Save() // breaks
+            new(models.User).Save() // breaks
+            (&models.User{}).Save() // breaks
+            admin.Save() // breaks
+            guest.Save()
+            store.Close() // breaks
+            x.(*models.User).Save() // breaks
+            switch found := x.(type) {
+            case *models.User: found.Save() // breaks
+            case models.Order: found.Save()
+            }
+        }
+        "#,
+    );
+    assert_eq!(breaks, ["arity Store.Close", "arity User.Save"]);
+}
