@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from tree_sitter import Node
-
 from model import Language
 from syntax import Definition, field, text_of
+from tree_sitter import Node
 
 
 class Spelling(NamedTuple):

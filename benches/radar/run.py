@@ -16,6 +16,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from compilers.cfg import unchecked_lines
 from fetch import repository_of
 from model import EXTENSIONS, Case, Package, Site, run
 from truth import cases_of
@@ -33,9 +34,10 @@ class Score:
     false_alarms: int = 0
     behind_import: int = 0
     harmless_alarms: int = 0
+    unjudged: int = 0
     knock_on: int = 0
 
-    def add(self, case: Case, alarms: set[Site], repo: Path) -> None:
+    def add(self, case: Case, alarms: set[Site], unchecked: set[Site], repo: Path) -> None:
         def report(verdict: str, site: Site, detail: str = "") -> None:
             code = (repo / site.path).read_text().split("\n")[site.line - 1].strip()
             print(f"{verdict} {repo.name} {case.group} {case.symbol} ({case.mutation} in {case.path})")
@@ -53,9 +55,11 @@ class Score:
                 self.found[case.group] += bool(lines & alarms)
                 if not lines & alarms:
                     report("MISS", Site(use.path, use.line), use.message.split("\n")[0])
-        self.alarms += len(alarms)
+        unjudged = (alarms & unchecked) - confirmed
+        self.unjudged += len(unjudged)
+        self.alarms += len(alarms - unjudged)
         self.harmless_alarms += len(alarms) if case.group == "harmless" else 0
-        for site in sorted(alarms - confirmed):
+        for site in sorted(alarms - confirmed - unjudged):
             if site in case.behind_import:
                 self.behind_import += 1
             else:
@@ -84,6 +88,7 @@ class Score:
             ),
             f"{self.harmless_alarms} in {self.cases['harmless']}",
             str(self.behind_import),
+            str(self.unjudged),
             str(self.knock_on),
         ]
         return f"| {' | '.join(cells)} |"
@@ -140,18 +145,19 @@ def main() -> int:
             if options.package not in package.name:
                 continue
             repo = repository_of(package, cache)
-            cases = cases_of(package, repo, cache, options.seed, options.count)
+            unchecked = unchecked_lines(repo) if language == "rust" else set()
+            cases = cases_of(package, repo, cache, unchecked, options.seed, options.count)
             print(f"{package.slug}: {len(cases)} mutations", file=sys.stderr, flush=True)
             commit_mutations(repo, cases)
             for number, case in enumerate([] if options.truth_only else cases):
                 alarms = alarms_of(options.binary.resolve(), repo, f"mutant-{number}")
-                scores.setdefault(language, Score()).add(case, alarms, repo)
+                scores.setdefault(language, Score()).add(case, alarms, unchecked, repo)
 
     print(
         "\n| Language | Mutations | Precision | Recall, functions | Recall, methods | Harmless: alarms ",
         end="",
     )
-    print("| Alarms behind an import | Knock-on errors |\n" + "|---" * 8 + "|")
+    print("| Alarms behind an import | Alarms not judged | Knock-on errors |\n" + "|---" * 9 + "|")
     for language, score in scores.items():
         print(score.row(language))
     return 0 if all(score.meets_targets() for score in scores.values()) else 1

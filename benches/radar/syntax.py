@@ -11,9 +11,8 @@ import tree_sitter_go
 import tree_sitter_python
 import tree_sitter_rust
 import tree_sitter_typescript
-from tree_sitter import Node
-
 from model import BrokenUse, Diagnostic, Language
+from tree_sitter import Node
 
 GRAMMARS = {
     "typescript": tree_sitter_typescript.language_typescript,
@@ -156,6 +155,12 @@ def start_with_attributes(node: Node) -> int:
             break
         node = before
     return node.start_byte
+
+
+def attributed_item(node: Node) -> Node:
+    while node.type in ("attribute_item", "line_comment", "block_comment") and node.next_sibling:
+        node = node.next_sibling
+    return node
 
 
 def callee_name(call: Node) -> Node | None:

@@ -32,12 +32,14 @@ FORMAT = 1
 TEST_FILE = re.compile(r"_test\.go$|\.d\.ts$|\.(test|spec)\.ts$|(^|/)(tests?|__tests__|_?examples?)[/.]")
 
 
-def cases_of(package: Package, repo: Path, cache: Path, seed: int, count: int) -> list[Case]:
+def cases_of(
+    package: Package, repo: Path, cache: Path, unchecked: set[Site], seed: int, count: int
+) -> list[Case]:
     stored = cache / "truth" / f"{package.slug}-seed{seed}-n{count}-v{FORMAT}.json"
     if not stored.exists():
         compiler = compilers.start(package, repo, cache)
         try:
-            cases = [asdict(case) for case in Examiner(package, repo, compiler).cases(seed, count)]
+            cases = [asdict(case) for case in Examiner(package, repo, compiler).cases(unchecked, seed, count)]
         finally:
             compiler.close()
         stored.parent.mkdir(exist_ok=True)
@@ -57,12 +59,13 @@ class Examiner:
         self.words = {path: set(re.findall(r"\w+", text.decode())) for path, text in self.sources.items()}
         self.old_errors = Counter(map(identity, compiler.errors(list(self.sources), None)))
 
-    def cases(self, seed: int, count: int) -> Iterator[Case]:
+    def cases(self, unchecked: set[Site], seed: int, count: int) -> Iterator[Case]:
         found = [
             definition
             for path, source in self.sources.items()
             if not TEST_FILE.search(path)
             for definition in definitions(self.language, path, source)
+            if Site(path, definition.name.start_point.row + 1) not in unchecked
         ]
         random.Random(seed).shuffle(found)
         # A name that no other file spells can give neither a miss nor a false alarm there.

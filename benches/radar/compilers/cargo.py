@@ -14,7 +14,14 @@ from typing import Any
 
 from model import Diagnostic, Point, Reference, sources_of
 from mutate import Edit
-from syntax import definitions, descendants, parse, start_with_attributes, text_of
+from syntax import (
+    attributed_item,
+    definitions,
+    descendants,
+    parse,
+    start_with_attributes,
+    text_of,
+)
 
 OTHER_TARGETS = re.compile(
     r"^\[+((target\..*\.)?dev-dependencies|test|bench|example|bin)\b.*\n((?!\[).*\n)*", re.MULTILINE
@@ -66,9 +73,9 @@ def without_tests(source: bytes) -> bytes:
     """A file with no item marked as a test is a test module as a whole."""
     marks = [node for node in descendants(parse("rust", source)) if node.type == "attribute_item"]
     edits: list[Edit] = []
-    for item in (mark for mark in marks if re.match(r"#\[(test\]|cfg\((all\()?test\b)", text_of(mark))):
-        while item.type in ("attribute_item", "line_comment") and item.next_sibling:
-            item = item.next_sibling
+    for item in (
+        attributed_item(mark) for mark in marks if re.match(r"#\[(test\]|cfg\((all\()?test\b)", text_of(mark))
+    ):
         if not edits or edits[-1].end < item.end_byte:
             edits.append(Edit(start_with_attributes(item), item.end_byte, ""))
     for edit in reversed(edits):
