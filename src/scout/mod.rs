@@ -22,7 +22,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use assignment::{watch, watch_while_open};
+pub use assignment::{Watching, watch, watch_while_open};
 use notify::{RecursiveMode, Watcher};
 use tokio::sync::Notify;
 

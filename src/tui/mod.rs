@@ -1,1 +1,60 @@
 //! The control room.
+//!
+//! `app` is the state, `update` changes it and `views` draw it, all without I/O or a clock.
+//! `offers` says what each command of the `keymap` would do right now, and `runtime` does the rest.
+
+mod app;
+mod config;
+mod keymap;
+mod offers;
+mod runtime;
+mod theme;
+mod toml_file;
+mod update;
+mod views;
+mod widgets;
+
+use std::io::IsTerminal;
+
+use self::app::panes::View;
+use crate::checkout::Checkout;
+use crate::client::{Dirs, Found};
+
+/// The flags of every command that opens the control room.
+#[derive(Debug, Clone, Default, clap::Args)]
+#[group(skip)]
+pub struct Look {
+    /// The view to open with
+    #[arg(long, value_enum, ignore_case = true, default_value_t)]
+    view: View,
+    /// default, dark, light, high-contrast, colorblind, mono, or a theme of your own
+    #[arg(long)]
+    theme: Option<String>,
+    /// Draw with ASCII characters only
+    #[arg(long)]
+    ascii: bool,
+}
+
+pub struct Options {
+    pub dirs: Dirs,
+    pub found: Found,
+    pub checkout: Option<Checkout>,
+    pub look: Look,
+    /// Labels the screen, and keeps it to this one room.
+    pub demo: bool,
+}
+
+pub fn require_terminal() -> anyhow::Result<()> {
+    let has_terminal = std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
+    anyhow::ensure!(
+        has_terminal && runtime::variable("TERM") != "dumb",
+        "the control room needs a terminal: over ssh, add -t; in a script, use `status` or `queue`"
+    );
+    Ok(())
+}
+
+/// Returns, with the terminal restored, on quit, on a signal, and when the terminal has gone.
+pub fn run(options: Options) -> anyhow::Result<()> {
+    require_terminal()?;
+    runtime::run(options)
+}

@@ -1,0 +1,173 @@
+//! The changes pane: which files to compare for a thing, and the lines of a comparison.
+
+use std::time::Duration;
+
+use similar::{ChangeTag, TextDiff};
+
+use super::entry::Thing;
+use crate::protocol::{
+    AgentId, Branch, CheckoutId, ContentHash, DiffText, Party, Place, RepoPath, Rows, Touch, TouchKey,
+};
+
+const MAX_SOURCES: usize = 12;
+const CONTEXT_LINES: usize = 3;
+
+/// One side's version of one file.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Source {
+    pub who: String,
+    pub checkout: Option<CheckoutId>,
+    pub branch: Option<Branch>,
+    pub path: RepoPath,
+    pub line: Option<u32>,
+    /// Compare with this earlier text, if this machine still has it, and not with git's.
+    pub since: Option<ContentHash>,
+    /// What the room was sent of its latest edit, for when the checkout is on another machine.
+    pub streamed: Option<DiffText>,
+    /// The edit in question waits, so the file does not hold it.
+    pub unwritten: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum DiffLine {
+    Gap,
+    Same(usize, String),
+    Removed(usize, String),
+    Added(usize, String),
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Comparison {
+    /// For each source, its lines or why there are none.
+    pub sides: Vec<Result<Vec<DiffLine>, String>>,
+    /// For one file in two worktrees on this machine.
+    pub merges_cleanly: Option<bool>,
+}
+
+#[derive(Debug, Clone)]
+pub struct ChangesPane {
+    /// Never empty.
+    pub sources: Vec<Source>,
+    pub shown: usize,
+    pub loaded: Option<Comparison>,
+}
+
+/// The files behind `thing`, side `a` first.
+pub fn sources(thing: &Thing, rows: &Rows) -> Vec<Source> {
+    let source = |agent: &AgentId, place: &Place, path: &RepoPath, line| Source {
+        who: rows.name_of(agent),
+        checkout: place.checkout.clone(),
+        branch: place.branch.clone(),
+        path: path.clone(),
+        line,
+        streamed: rows
+            .diffs
+            .iter()
+            .rfind(|diff| diff.agent == *agent && diff.path == *path)
+            .map(|diff| diff.text.clone()),
+        ..Source::default()
+    };
+    let of_touch = |touch: &Touch| source(&touch.agent, &touch.place, &touch.path, touch.line);
+    let touched = |path: &RepoPath, agent: &AgentId| {
+        rows.touches.get(&TouchKey { path: path.clone(), agent: agent.clone() }).map(of_touch)
+    };
+    let touches = |is_wanted: &dyn Fn(&Touch) -> bool| {
+        rows.touches.values().filter(|touch| is_wanted(touch)).take(MAX_SOURCES).map(of_touch).collect()
+    };
+    let on_branch = |agent: Option<&AgentId>, place: &Place, path: &RepoPath, line| match agent {
+        Some(agent) => source(agent, place, path, line),
+        None => Source { who: "the branch".into(), ..source(&AgentId::default(), place, path, line) },
+    };
+    let mut sources: Vec<Source> = match *thing {
+        Thing::Escalation(escalation) => {
+            let of_party = |party: &Party, unwritten| {
+                let path = party
+                    .path
+                    .clone()
+                    .or_else(|| escalation.symbols.iter().find_map(|symbol| symbol.path()))?;
+                Some(Source {
+                    unwritten,
+                    who: party.name.clone(),
+                    ..source(&party.agent, &party.place, &path, party.line)
+                })
+            };
+            let waits = rows.waits_of(&escalation.b.agent).next().is_some() && escalation.is_open();
+            [of_party(&escalation.a, false), of_party(&escalation.b, waits)].into_iter().flatten().collect()
+        }
+        Thing::Collisions(ref collisions) => {
+            let keys = collisions.iter().flat_map(|collision| [&collision.a, &collision.b]);
+            keys.filter_map(|key| touched(&key.path, &key.agent)).collect()
+        }
+        Thing::Turn { path, holder, .. } => touched(path, holder).into_iter().collect(),
+        Thing::Hold(hold) => touched(&hold.path, &hold.agent).into_iter().collect(),
+        Thing::Contract(contract) => {
+            vec![on_branch(contract.author.as_ref(), &contract.place, &contract.change.defined_in, None)]
+        }
+        Thing::Break(found, contract) => {
+            let definition =
+                on_branch(contract.author.as_ref(), &contract.place, &contract.change.defined_in, None);
+            let uses = found
+                .uses
+                .iter()
+                .map(|site| on_branch(found.affected.as_ref(), &found.place, &site.path, Some(site.line)));
+            std::iter::once(definition).chain(uses).collect()
+        }
+        Thing::Rewrite(rewrite) => rewrite
+            .files
+            .iter()
+            .map(|file| Source {
+                who: "the command".into(),
+                since: file.before.clone(),
+                streamed: None,
+                ..source(&file.holder, &rewrite.place, &file.path, None)
+            })
+            .collect(),
+        Thing::Event(event) => {
+            let place =
+                Place { checkout: event.checkout.clone(), branch: event.branch.clone(), ..Place::default() };
+            event
+                .path
+                .iter()
+                .map(|path| {
+                    touched(path, &event.agent).unwrap_or_else(|| source(&event.agent, &place, path, None))
+                })
+                .collect()
+        }
+        Thing::Agent(agent) | Thing::Attention(agent) => touches(&|touch| touch.agent == agent.id),
+        Thing::Intent(intent) => touches(&|touch| touch.agent == intent.agent),
+        Thing::Zone(zone) => touches(&|touch| zone.path.covers(&touch.path)),
+        _ => Vec::new(),
+    };
+    sources.dedup_by(|later, first| {
+        later.path == first.path && later.who == first.who && later.checkout == first.checkout
+    });
+    sources.truncate(MAX_SOURCES);
+    sources
+}
+
+/// Each change with a few lines around it; with no change, the lines around `spot`. Numbers start at 1.
+pub fn diff_lines(before: &str, after: &str, spot: Option<u32>) -> Vec<DiffLine> {
+    let shown = |line: &str| line.trim_end().replace('\t', "    ");
+    if let Some(spot) = spot.filter(|_| before == after) {
+        let around =
+            (1..).zip(after.lines()).filter(|(number, _)| (spot as usize).abs_diff(*number) <= CONTEXT_LINES);
+        return around.map(|(number, line)| DiffLine::Same(number, shown(line))).collect();
+    }
+    let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(before, after);
+    let mut lines = Vec::new();
+    for hunk in diff.grouped_ops(CONTEXT_LINES) {
+        if !lines.is_empty() {
+            lines.push(DiffLine::Gap);
+        }
+        lines.extend(hunk.iter().flat_map(|op| diff.iter_changes(op)).map(|change| {
+            let number = change.new_index().or(change.old_index()).unwrap_or(0) + 1;
+            let text = shown(change.value());
+            match change.tag() {
+                ChangeTag::Equal => DiffLine::Same(number, text),
+                ChangeTag::Delete => DiffLine::Removed(number, text),
+                ChangeTag::Insert => DiffLine::Added(number, text),
+            }
+        }));
+    }
+    lines
+}

@@ -1,0 +1,233 @@
+//! All that the control room knows. Only `update` changes it, and views only read it.
+
+pub mod away;
+pub mod changes;
+pub mod entry;
+pub mod facets;
+pub mod filter;
+pub mod graph;
+pub mod list;
+pub mod model;
+pub mod outbox;
+pub mod panes;
+pub mod popup;
+pub mod zones;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use chrono::{FixedOffset, Offset, Utc};
+use ratatui::layout::Rect;
+
+use self::away::Absence;
+use self::changes::ChangesPane;
+use self::entry::{Entry, Thing};
+use self::list::List;
+use self::model::Model;
+use self::outbox::Outbox;
+use self::panes::{Pane, View};
+use self::popup::Popup;
+use super::config::Config;
+use super::keymap::{Command, Key, Keymap};
+use super::widgets::input::Input;
+use crate::protocol::{Developer, ItemId, MachineId, RepoPath, Timestamp};
+use crate::room::digest::{Digest, Period};
+
+/// Whose screen this is, and where it looks.
+#[derive(Debug, Clone, Default)]
+pub struct Setting {
+    pub me: Developer,
+    pub machine: Option<MachineId>,
+    /// What to call the room until it gives its own label.
+    pub name: String,
+    /// The server, or `local`.
+    pub host: String,
+    pub connection: Connection,
+    pub demo: bool,
+    pub in_tmux: bool,
+}
+
+/// Whether this repository's agents report to the room.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Connection {
+    #[default]
+    Connected,
+    /// To no room, and this is its local one.
+    Unconnected,
+    /// Connecting would send its work to a server, or take it from another room, so it needs a yes.
+    NeedsConsent,
+    /// The room is not this folder's.
+    NoRepository,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Link {
+    Connecting,
+    Live,
+    Lost { cause: String, since: Timestamp, retry_at: Timestamp },
+}
+
+/// What takes the place of the view. Keys still act on the selection under it.
+#[derive(Debug, Clone)]
+pub enum Cover {
+    Details,
+    Changes(ChangesPane),
+}
+
+/// A brief line above the footer.
+#[derive(Debug, Clone)]
+pub struct Status {
+    pub text: Result<String, String>,
+    pub until: Timestamp,
+}
+
+#[derive(Debug, Clone)]
+pub struct DigestPane {
+    pub length: Duration,
+    /// How many periods before the one that ends now.
+    pub back: u32,
+    /// The load that is under way.
+    pub loading: Option<Period>,
+    /// When the room changed under what is shown, it is loaded again at this time.
+    pub reload_at: Option<Timestamp>,
+    pub shown: Option<Result<Box<Digest>, String>>,
+}
+
+/// What a click on a part of the screen does.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Target {
+    Row(Pane, Entry),
+    Pane(Pane),
+    Details,
+    Command(Command),
+    Key(Key),
+}
+
+/// What the last frame looked like, for keys and clicks that depend on it.
+#[derive(Debug, Clone, Default)]
+pub struct Drawn {
+    /// Later ones are on top.
+    pub targets: Vec<(Rect, Target)>,
+    /// The first visible row of each list, and how many rows it has room for.
+    pub windows: BTreeMap<Pane, (usize, usize)>,
+    /// How far the details, the digest or the changes can scroll.
+    pub scroll_limit: usize,
+    pub scroll_page: usize,
+    pub popup_scroll_limit: usize,
+    /// When an age or a countdown in it next reads differently.
+    pub next_change: Option<Timestamp>,
+}
+
+pub struct App {
+    pub setting: Setting,
+    pub keymap: Keymap,
+    pub room: Model,
+    pub link: Link,
+    /// The server's clock.
+    pub now: Timestamp,
+    /// How far that is ahead of this machine's, in milliseconds.
+    pub skew: i64,
+    pub time_zone: FixedOffset,
+
+    pub view: View,
+    pub focus: Pane,
+    pub lists: BTreeMap<Pane, List>,
+    /// The lists no longer match the room, the filter or the view.
+    pub stale: bool,
+    pub filters: BTreeMap<View, Input>,
+    pub typing_filter: bool,
+    pub folded: BTreeSet<RepoPath>,
+    pub scroll: usize,
+    pub cover: Option<Cover>,
+    pub popup: Option<Popup>,
+    pub digest: DigestPane,
+    pub drawn: Drawn,
+
+    pub outbox: Outbox,
+    pub status: Option<Status>,
+    pub absence: Absence,
+    /// The items that have rung the bell.
+    pub alerted: BTreeSet<ItemId>,
+    pub title: String,
+    /// False also when the terminal does not say.
+    pub has_focus: bool,
+    pub muted: bool,
+    pub mouse: bool,
+}
+
+impl App {
+    pub fn new(setting: Setting, config: &Config, view: View, now: Timestamp) -> Self {
+        let week = Duration::from_hours(7 * 24);
+        Self {
+            setting,
+            keymap: config.keymap.clone(),
+            room: Model::default(),
+            link: Link::Connecting,
+            now,
+            skew: 0,
+            time_zone: Utc.fix(),
+            view,
+            focus: view.first_pane(),
+            lists: Pane::ALL.iter().map(|pane| (*pane, List::new(pane.is_feed()))).collect(),
+            stale: true,
+            filters: BTreeMap::new(),
+            typing_filter: false,
+            folded: BTreeSet::new(),
+            scroll: 0,
+            cover: None,
+            popup: None,
+            digest: DigestPane { length: week, back: 0, loading: None, reload_at: None, shown: None },
+            drawn: Drawn::default(),
+            outbox: Outbox::default(),
+            status: None,
+            absence: Absence::new(now),
+            alerted: BTreeSet::new(),
+            title: String::new(),
+            has_focus: false,
+            muted: false,
+            mouse: config.mouse,
+        }
+    }
+
+    pub fn list(&self, pane: Pane) -> &List {
+        &self.lists[&pane]
+    }
+
+    pub fn list_mut(&mut self, pane: Pane) -> &mut List {
+        self.lists.entry(pane).or_insert_with(|| List::new(pane.is_feed()))
+    }
+
+    pub fn selected(&self) -> Option<&Entry> {
+        self.list(self.focus).selected()
+    }
+
+    pub fn selected_thing(&self) -> Option<Thing<'_>> {
+        self.room.thing(self.selected()?)
+    }
+
+    pub fn filter_text(&self) -> &str {
+        self.filters.get(&self.view).map_or("", Input::text)
+    }
+
+    pub fn room_name(&self) -> &str {
+        self.room.rows.settings.label.as_deref().unwrap_or(&self.setting.name)
+    }
+
+    /// Takes note of the frame that was just drawn.
+    pub fn remember(&mut self, drawn: Drawn) {
+        for (pane, (offset, _)) in &drawn.windows {
+            self.list_mut(*pane).offset = *offset;
+        }
+        self.drawn = drawn;
+    }
+
+    /// When something happens by itself next, on this machine's clock. An idle room has no such time.
+    pub fn next_wake(&self) -> Option<Timestamp> {
+        let digest =
+            self.digest.reload_at.filter(|_| self.view == View::Digest && self.digest.loading.is_none());
+        let status = self.status.as_ref().map(|status| status.until);
+        let times = [self.drawn.next_change, self.outbox.next_due(), self.absence.due(), digest, status];
+        let next = times.into_iter().flatten().min()?;
+        Some(Timestamp(next.0.saturating_sub(self.skew)))
+    }
+}

@@ -1,0 +1,115 @@
+//! The room as the feed gave it, and what is worked out from it once for each batch of changes.
+
+use std::collections::VecDeque;
+
+use super::graph::Graph;
+use super::panes::Pane;
+use super::zones::ZoneTree;
+use crate::protocol::{AuditEntry, Event, HistoryFilter, Note, Page, RoomKind, Rows, Seq};
+use crate::room::{QueueItem, SymbolDensity};
+
+pub struct Model {
+    /// False until the first snapshot: empty rows then mean "unknown", not "nobody".
+    pub loaded: bool,
+    pub kind: RoomKind,
+    pub rows: Rows,
+    pub seq: Seq,
+    pub queue: Vec<QueueItem>,
+    /// These three are current only while their view is showing.
+    pub zones: ZoneTree,
+    pub graph: Graph,
+    pub density: Vec<SymbolDensity>,
+    /// Set while the feed is paused.
+    pub archive: Option<Archive>,
+}
+
+/// The records as they were at a pause, and older pages in front of them. Oldest first.
+#[derive(Debug, Clone, Default)]
+pub struct Archive {
+    pub events: VecDeque<Event>,
+    pub audit: VecDeque<AuditEntry>,
+    pub notes: VecDeque<Note>,
+    /// The page that is on its way.
+    pub loading: Option<(Pane, HistoryFilter)>,
+    /// The older pages hold only what a filter asked for.
+    pub is_narrowed: bool,
+    /// Panes whose history has been read to its start.
+    pub complete: Vec<Pane>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Older {
+    Events(Page<Event>),
+    Audit(Page<AuditEntry>),
+    Notes(Page<Note>),
+}
+
+impl Default for Model {
+    fn default() -> Self {
+        Self {
+            loaded: false,
+            kind: RoomKind::Own,
+            rows: Rows::default(),
+            seq: Seq::default(),
+            queue: Vec::new(),
+            zones: ZoneTree::default(),
+            graph: Graph::default(),
+            density: Vec::new(),
+            archive: None,
+        }
+    }
+}
+
+impl Model {
+    pub fn is_agentmash(&self) -> bool {
+        self.kind == RoomKind::AgentMash
+    }
+
+    pub fn events(&self) -> &VecDeque<Event> {
+        self.archive.as_ref().map_or(&self.rows.events, |archive| &archive.events)
+    }
+
+    pub fn audit(&self) -> &VecDeque<AuditEntry> {
+        self.archive.as_ref().map_or(&self.rows.audit, |archive| &archive.audit)
+    }
+
+    pub fn notes(&self) -> &VecDeque<Note> {
+        self.archive.as_ref().map_or(&self.rows.notes, |archive| &archive.notes)
+    }
+
+    /// Holds the records still, while the room goes on.
+    pub fn pause(&mut self) -> &mut Archive {
+        self.archive.get_or_insert_with(|| Archive {
+            events: self.rows.events.clone(),
+            audit: self.rows.audit.clone(),
+            notes: self.rows.notes.clone(),
+            ..Archive::default()
+        })
+    }
+}
+
+impl Archive {
+    /// Where the next page of `pane` starts.
+    pub fn oldest(&self, pane: Pane) -> Option<Seq> {
+        match pane {
+            Pane::Audit => self.audit.front().map(|entry| entry.seq),
+            Pane::Threads => self.notes.front().map(|note| note.seq),
+            _ => self.events.front().map(|event| event.seq),
+        }
+    }
+
+    pub fn add(&mut self, pane: Pane, older: Older) {
+        fn prepend<T>(records: &mut VecDeque<T>, page: Page<T>) -> bool {
+            page.items.into_iter().for_each(|record| records.push_front(record));
+            page.next.is_some()
+        }
+        let has_more = match older {
+            Older::Events(page) => prepend(&mut self.events, page),
+            Older::Audit(page) => prepend(&mut self.audit, page),
+            Older::Notes(page) => prepend(&mut self.notes, page),
+        };
+        if !has_more {
+            self.complete.push(pane);
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Every command. Dispatch, the footer, help, the palette and `docs/keys.md` all read this table.
+
+use crate::protocol::words;
+
+words! {
+    Group {
+        Settle = "Settle",
+        Selection = "Selection",
+        Move = "Move",
+        Views = "Views",
+        Room = "Room and terminal",
+    }
+}
+
+pub struct Binding {
+    pub command: Command,
+    /// Its name under `[keys]` in the config.
+    pub name: &'static str,
+    pub group: Group,
+    pub keys: &'static [&'static str],
+    /// Hints with a higher rank leave a narrow footer first; 0 is never there.
+    pub footer_rank: u8,
+    pub help: &'static str,
+}
+
+macro_rules! bindings {
+    ($($group:ident { $($command:ident $name:literal [$($key:literal),+] $rank:literal $help:literal;)+ })+) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+        pub enum Command {
+            $($($command,)+)+
+        }
+
+        /// In the order of [`Command`].
+        pub const BINDINGS: &[Binding] = &[$($(Binding {
+            command: Command::$command,
+            name: $name,
+            group: Group::$group,
+            keys: &[$($key),+],
+            footer_rank: $rank,
+            help: $help,
+        },)+)+];
+    };
+}
+
+bindings! {
+    Settle {
+        Undo "undo" ["u"] 2 "Take back a decision before it is sent, or discard one that failed";
+        Resend "resend" ["S"] 2 "Send a failed decision again";
+        Confirm "confirm" ["c"] 4 "Confirm the verdict that an agent recommends";
+        SideA "side_a" ["a"] 3 "Side a wins, or keeps its turn on the file";
+        SideB "side_b" ["b"] 3 "Side b wins, or goes first on the file";
+        Resolve "resolve" ["r"] 4 "Resolve a collision: then p pull request, m merged, n no conflict, d dismissed";
+        Write "write_decision" ["n"] 5 "Write a decision for both sides";
+        Allow "allow" ["A"] 4 "In strict mode, acknowledge a collision so that its agents may go on";
+        Tell "tell" ["t"] 5 "Tell the agent about a break or a rewrite, or write it a message";
+        Take "take_change" ["T"] 5 "Have the agent bring in the change that breaks it, and adapt";
+        MergeOrder "merge_order" ["o"] 6 "Set which of two branches merges first";
+        Ignore "ignore" ["x"] 5 "Take an item off the queue, or release a hold, a lease or a claim";
+        Pin "pin" ["p"] 5 "Pin a decision to its symbols as a standing decision, or unpin it";
+    }
+    Selection {
+        Changes "changes" ["v"] 7 "Show the changes of each side";
+        Open "details" ["enter"] 8 "Show the details on the whole screen";
+        Thread "thread" ["w"] 12 "Write in the symbol's thread";
+        Edit "edit" ["e"] 12 "Open $EDITOR at the line";
+        Copy "copy" ["y"] 0 "Copy the path, link or name to the clipboard";
+        History "history" ["f"] 13 "Find its history in the Activity view";
+        Rename "rename" ["N"] 11 "Rename the agent";
+        Pane "tmux_pane" ["P"] 6 "Jump to the agent's tmux pane";
+        IgnorePath "ignore_path" ["X"] 0 "Ignore the path for good, or watch it again";
+    }
+    Move {
+        Down "down" ["j", "down"] 9 "Down";
+        Up "up" ["k", "up"] 0 "Up";
+        Left "left" ["h", "left"] 6 "Fold a folder; the earlier period; the other side's changes";
+        Right "right" ["l", "right"] 6 "Unfold a folder; the later period; the other side's changes";
+        Top "top" ["g", "home"] 0 "To the top, where a feed follows new events";
+        Bottom "bottom" ["G", "end"] 0 "To the bottom, where Activity loads older records";
+        PageDown "page_down" ["pgdn", "ctrl-d"] 0 "A page down";
+        PageUp "page_up" ["pgup", "ctrl-u"] 0 "A page up";
+        DetailsDown "details_down" ["J"] 0 "Scroll the details down";
+        DetailsUp "details_up" ["K"] 0 "Scroll the details up";
+        NextPane "next_pane" ["tab"] 11 "The next pane";
+        PreviousPane "previous_pane" ["shift-tab"] 0 "The previous pane";
+        Back "back" ["esc"] 4 "Close what is open, or clear the filter";
+    }
+    Views {
+        ShowRoom "room" ["1"] 0 "Room: what needs you, who is here, hot zones and the feed";
+        ShowDecide "decide" ["2"] 0 "Decide: the queue in full, and past decisions";
+        ShowCollisions "collisions" ["3"] 0 "Collisions: overlapping edits, open and settled";
+        ShowRadar "radar" ["4"] 0 "Radar: broken contracts and rewritten files";
+        ShowMap "map" ["5"] 0 "Map: who waits for whom, and who uses whose change";
+        ShowWork "work" ["6"] 0 "Work: intents, holds, leases and claims";
+        ShowActivity "activity" ["7"] 0 "Activity: timeline, audit trail and threads";
+        ShowDigest "digest" ["8"] 0 "Digest: a period against the one before";
+        NextView "next_view" ["]"] 0 "The next view";
+        PreviousView "previous_view" ["["] 0 "The previous view";
+        Filter "filter" ["/"] 10 "Filter by words, agent:, path:, symbol: or class:; ! negates a term";
+        Sort "sort" ["s"] 14 "Sort the pane by rank, time or name; in the Digest, choose the period";
+        Pause "pause" ["space"] 11 "Pause or resume the feed";
+        Away "away" ["W"] 0 "Show again what happened while you were away";
+    }
+    Room {
+        Connect "connect" ["C"] 4 "Connect this repository and the agents on this machine";
+        Mode "mode" ["m"] 0 "Change the room's mode: advise, guard or strict";
+        Rooms "rooms" ["R"] 0 "Change to another room that you know";
+        Bell "bell" ["B"] 0 "Mute or unmute the bell and notifications";
+        Mouse "mouse" ["M"] 0 "Turn the mouse on or off; while off, dragging selects text";
+        Repaint "repaint" ["ctrl-l"] 0 "Repaint the screen";
+        Suspend "suspend" ["ctrl-z"] 0 "Suspend to the shell";
+        Palette "palette" [":"] 0 "Find a command by name";
+        Help "help" ["?"] 1 "List the keys, and what each would do now";
+        Quit "quit" ["q"] 9 "Send what is waiting, and quit; ctrl-c always does";
+    }
+}
+
+impl Command {
+    pub fn binding(self) -> &'static Binding {
+        &BINDINGS[self as usize]
+    }
+}

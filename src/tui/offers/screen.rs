@@ -1,0 +1,131 @@
+//! Commands that move about the screen, or concern the whole room.
+
+use std::time::Duration;
+
+use super::{Offer, Offered, direct, needs_own_room, only_if};
+use crate::protocol::Mode;
+use crate::protocol::request::Order;
+use crate::tui::app::entry::Thing;
+use crate::tui::app::outbox::Progress;
+use crate::tui::app::panes::{Pane, View};
+use crate::tui::app::popup::{Choice, Step};
+use crate::tui::app::{App, Connection, Cover};
+use crate::tui::keymap::Command;
+use crate::tui::update::{Effect, Job};
+
+pub fn outbox(app: &App, command: Command) -> Offered {
+    let label = match (command, app.outbox.undoable().map(|outgoing| &outgoing.progress)) {
+        (Command::Resend, _) => {
+            app.outbox.failed().next().map(|_| "send again").ok_or("Nothing has failed")?
+        }
+        (_, Some(Progress::Failed(_))) => "discard",
+        (_, Some(_)) => "undo",
+        (_, None) => {
+            return Err("Nothing is waiting to be sent; a stored decision can be overruled in Decide".into());
+        }
+    };
+    Ok(Offer::new(label, Step::Perform(command)))
+}
+
+pub fn offer(app: &App, command: Command) -> Offered {
+    let perform = |label: &str| Ok(Offer::new(label, Step::Perform(command)));
+    let label_if = |shown: bool, label: &str| perform(if shown { label } else { "" });
+    let run = |effect| Ok(Offer::new("", Step::Run(effect)));
+    let lists = app.cover.is_none() && app.view != View::Digest;
+    match command {
+        Command::Down if lists => label_if(app.list(app.focus).count() > 1, "move"),
+        Command::Down => label_if(app.drawn.scroll_limit > 0, "scroll"),
+        Command::Left | Command::Right => perform(sideways(app, command == Command::Left)?),
+        Command::NextPane => label_if(lists && app.view.panes().len() > 1, "pane"),
+        Command::Back if app.cover.is_some() => perform("back"),
+        Command::Back => label_if(!app.filter_text().is_empty(), "clear filter"),
+        Command::Filter => only_if(lists, "There is no list here to filter").and_then(|()| perform("filter")),
+        Command::Sort if app.view == View::Digest => Ok(Offer::new("period", periods())),
+        Command::Sort => {
+            only_if(app.focus.is_sortable(), "This pane has one order").and_then(|()| label_if(lists, "sort"))
+        }
+        Command::Pause if app.room.archive.is_some() => perform("resume feed"),
+        Command::Pause => label_if(lists && app.focus.is_feed(), "pause"),
+        Command::Away => only_if(app.absence.can_recall(), "You have not been away for 10 minutes")
+            .and_then(|()| perform("")),
+        Command::Connect => connect(app),
+        Command::Mode => mode(app),
+        Command::Rooms => {
+            only_if(!app.setting.demo, "The demo has one room").and_then(|()| run(Effect::Job(Job::Rooms)))
+        }
+        Command::Repaint => run(Effect::Repaint),
+        Command::Help => perform("help"),
+        Command::Quit => perform("quit"),
+        _ => perform(""),
+    }
+}
+
+fn sideways(app: &App, leftwards: bool) -> Result<&'static str, String> {
+    if let Some(Cover::Changes(pane)) = &app.cover {
+        only_if(pane.sources.len() > 1, "There is one file here")?;
+        return Ok(if leftwards { "" } else { "next side" });
+    }
+    match app.selected_thing() {
+        _ if app.view == View::Digest && leftwards => Ok("earlier"),
+        _ if app.view == View::Digest => {
+            only_if(app.digest.back > 0, "This period ends now").map(|()| "later")
+        }
+        Some(Thing::Zone(zone)) if !zone.children.is_empty() => {
+            Ok(match (leftwards, app.folded.contains(&zone.path)) {
+                (true, false) => "fold",
+                (false, true) => "unfold",
+                _ => "",
+            })
+        }
+        _ => only_if(matches!(app.focus, Pane::Zones | Pane::Map), "Nothing here goes sideways").map(|()| ""),
+    }
+}
+
+fn periods() -> Step {
+    let choice = |key, label, days: u64| {
+        Choice::new(key, label, "", Step::DigestOver(Duration::from_hours(24 * days)))
+    };
+    let choices = vec![
+        choice('d', "a day", 1),
+        choice('w', "a week", 7),
+        choice('f', "a fortnight", 14),
+        choice('m', "30 days", 30),
+    ];
+    Step::menu("Sum up which period?", "Each is compared with the one before it.", choices)
+}
+
+fn connect(app: &App) -> Offered {
+    let step = Step::Perform(Command::Connect);
+    let step = match app.setting.connection {
+        Connection::Connected => {
+            return Err("This repository is connected; `agentmash-tui doctor` checks its agents".into());
+        }
+        Connection::NoRepository => {
+            return Err("Open the control room inside the repository to connect it".into());
+        }
+        Connection::Unconnected => step,
+        Connection::NeedsConsent => {
+            let question = format!("Connect this repository to {}?", app.setting.host);
+            let text = "Its agents will report there, and to no other room: paths, names of symbols and the start of each \
+                        prompt. Hooks are added to your agents' own settings.";
+            step.confirmed(question, text, "connect")
+        }
+    };
+    let has_agents = app.room.rows.agents.values().any(|agent| !agent.product.is_pseudo());
+    Ok(Offer::new(if has_agents { "" } else { "connect agents" }, step))
+}
+
+fn mode(app: &App) -> Offered {
+    needs_own_room(app, "mode of its own: it advises, unless AGENTMASH_STRICT=1 is set")?;
+    let choice = |key, mode: Mode, note| {
+        let step = Step::Send(direct(app, Order::SetMode { mode }, format!("Set the mode to {mode}")));
+        Choice::new(key, mode.as_str(), note, step)
+    };
+    let choices = vec![
+        choice('a', Mode::Advise, "no edit ever waits or is refused"),
+        choice('g', Mode::Guard, "edits wait for turns and decisions"),
+        choice('s', Mode::Strict, "any collision also needs a reason"),
+    ];
+    let text = format!("It is {} now, for every agent in the room.", app.room.rows.settings.mode);
+    Ok(Offer::new("", Step::menu("Change the mode", text, choices)))
+}

@@ -1,0 +1,146 @@
+//! Commands that look into the selection, or take it somewhere else.
+
+use super::{Offer, Offered, direct, needs_own_room, only_if};
+use crate::protocol::request::{AppendNote, Order};
+use crate::protocol::{Agent, NoteKind, Rows};
+use crate::tui::app::changes::{self, Source};
+use crate::tui::app::entry::Thing;
+use crate::tui::app::facets::Facets;
+use crate::tui::app::outbox::{Ask, Draft};
+use crate::tui::app::panes::View;
+use crate::tui::app::popup::Step;
+use crate::tui::app::{App, Cover};
+use crate::tui::keymap::Command;
+use crate::tui::update::Effect;
+
+pub fn offer(app: &App, command: Command) -> Offered {
+    let thing = app.selected_thing().ok_or("Nothing is selected")?;
+    let facets = Facets::of(&thing, &app.room.rows);
+    let perform = |label: &str| Ok(Offer::new(label, Step::Perform(command)));
+    match command {
+        Command::Open => perform(if app.cover.is_some() { "" } else { "details" }),
+        Command::Changes if matches!(app.cover, Some(Cover::Changes(_))) => perform(""),
+        Command::Changes => {
+            only_if(!changes::sources(&thing, &app.room.rows).is_empty(), "No edit goes with this")?;
+            perform("changes")
+        }
+        Command::History => {
+            only_if(app.view != View::Activity || app.filter_text().is_empty(), "Clear the filter first")?;
+            history_filter(&thing, &app.room.rows).ok_or("It has no history of its own")?;
+            perform("history")
+        }
+        Command::Edit => Ok(Offer::new(
+            "edit",
+            Step::Run(Effect::Edit(spot(app, &thing).ok_or("No file goes with this")?)),
+        )),
+        Command::Copy => Ok(Offer::new(
+            "copy",
+            Step::Run(Effect::Copy(clipping(app, &thing, &facets).ok_or("There is nothing to copy")?)),
+        )),
+        Command::Thread => thread(app, &facets),
+        Command::Rename => rename(app, agent_of(&thing)?),
+        Command::Pane => jump(app, agent_of(&thing)?),
+        _ => ignore_path(app, &thing, &facets),
+    }
+}
+
+/// The filter that finds a thing's past in the Activity view.
+pub fn history_filter(thing: &Thing, rows: &Rows) -> Option<String> {
+    let Facets { agents, paths, symbols, .. } = Facets::of(thing, rows);
+    let by_agent = agents.first().map(|agent| ("agent", rows.name_of(agent)));
+    let by_symbol = symbols.first().map(|symbol| ("symbol", symbol.name().to_owned()));
+    let by_path = paths.first().map(|path| ("path", path.to_string()));
+    let (field, text) = if agent_of(thing).is_ok() { by_agent } else { by_symbol.or(by_path).or(by_agent) }?;
+    Some(text.split_whitespace().map(|word| format!("{field}:{word}")).collect::<Vec<_>>().join(" "))
+}
+
+fn agent_of<'a>(thing: &Thing<'a>) -> Result<&'a Agent, &'static str> {
+    match *thing {
+        Thing::Agent(agent) | Thing::Attention(agent) => Ok(agent),
+        _ => Err("Select an agent first"),
+    }
+}
+
+/// The file on screen, else a break's first use, else side `a`.
+fn spot(app: &App, thing: &Thing) -> Option<Source> {
+    if let Some(Cover::Changes(pane)) = &app.cover {
+        return pane.sources.get(pane.shown).cloned();
+    }
+    let mut sources = changes::sources(thing, &app.room.rows).into_iter();
+    let first = sources.next();
+    sources.next().filter(|_| matches!(thing, Thing::Break(..))).or(first)
+}
+
+fn clipping(app: &App, thing: &Thing, facets: &Facets) -> Option<String> {
+    match thing {
+        Thing::Agent(agent) | Thing::Attention(agent) => Some(app.room.rows.name_of(&agent.id)),
+        Thing::Note(note) => Some(note.text.clone()),
+        Thing::Zone(zone) => Some(zone.path.to_string()),
+        Thing::Collisions(collisions)
+            if let Some(link) = collisions[0].settled.as_ref().and_then(|settled| settled.url.as_ref()) =>
+        {
+            Some(link.clone())
+        }
+        _ => match spot(app, thing) {
+            Some(Source { path, line: Some(line), .. }) => Some(format!("{path}:{line}")),
+            _ => facets
+                .paths
+                .first()
+                .map(ToString::to_string)
+                .or_else(|| facets.symbols.first().map(ToString::to_string)),
+        },
+    }
+}
+
+fn thread(app: &App, facets: &Facets) -> Offered {
+    needs_own_room(app, "threads")?;
+    let symbol = facets.symbols.first().ok_or("A thread belongs to a symbol, and this names none")?;
+    let note = AppendNote {
+        developer: app.setting.me.clone(),
+        actor: None,
+        id: format!(
+            "note-{}",
+            crate::protocol::short_digest(format!("{} {}", app.setting.me, app.now.0).as_bytes())
+        )
+        .into(),
+        symbol: symbol.clone(),
+        kind: NoteKind::Resolution,
+        text: String::new(),
+    };
+    let draft = Draft { ask: Ask::Note(Box::new(note)), summary: format!("Note on {}", symbol.name()) };
+    Ok(Offer::new(
+        "write in thread",
+        Step::prompt(draft, "Agents and people read this thread. It decides nothing.", ""),
+    ))
+}
+
+fn rename(app: &App, agent: &Agent) -> Offered {
+    needs_own_room(app, "names for agents")?;
+    let order = Order::Rename { agent: agent.id.clone(), name: String::new() };
+    let draft = direct(app, order, format!("Rename {}", app.room.rows.name_of(&agent.id)));
+    Ok(Offer::new("rename", Step::prompt(draft, "Everyone in the room sees the new name.", &agent.name)))
+}
+
+fn jump(app: &App, agent: &Agent) -> Offered {
+    let pane = agent.tmux_pane.as_ref().ok_or("This agent does not run in tmux")?;
+    let is_here = agent.host.as_ref().is_some_and(|host| Some(&host.machine) == app.setting.machine.as_ref());
+    only_if(is_here, "This agent runs on another machine")?;
+    only_if(app.setting.in_tmux, "The control room does not run in tmux")?;
+    Ok(Offer::new("go to its pane", Step::Run(Effect::JumpToPane(pane.clone()))))
+}
+
+fn ignore_path(app: &App, thing: &Thing, facets: &Facets) -> Offered {
+    needs_own_room(app, "ignored paths")?;
+    let path = facets.paths.first().ok_or("No path goes with this")?;
+    let send = |ignored, summary| {
+        Step::Send(direct(app, Order::IgnorePath { path: path.clone(), ignored }, summary))
+    };
+    if matches!(thing, Thing::Ignored(_)) {
+        return Ok(Offer::new("watch again", send(false, format!("Watch {path} again"))));
+    }
+    let text = "It never collides again, for anyone in the room. The Work view lists it, and can undo this.";
+    Ok(Offer::new(
+        "",
+        send(true, format!("Ignore {path}")).confirmed(format!("Ignore {path} for good?"), text, "ignore it"),
+    ))
+}

@@ -1,0 +1,365 @@
+//! Commands that settle the selection.
+
+use super::{Offer, Offered, direct, only_if, person};
+use crate::protocol::request::{Action, Decide, Order};
+use crate::protocol::text::listed;
+use crate::protocol::{
+    Activity, AgentId, Break, Collision, Contract, Decider, Escalation, Handling, ItemId, Mode, Obstacle,
+    Opinion, Outcome, RefereeOutcome, Side, Wait,
+};
+use crate::tui::app::App;
+use crate::tui::app::entry::{Entry, Thing};
+use crate::tui::app::facets::Facets;
+use crate::tui::app::outbox::{Ask, Draft};
+use crate::tui::app::popup::{Choice, Step, choice_keys};
+use crate::tui::keymap::Command;
+
+/// The selection, and the id that decisions about it go by.
+struct Case<'a> {
+    app: &'a App,
+    thing: Thing<'a>,
+    item: Option<ItemId>,
+}
+
+pub fn offer(app: &App, command: Command) -> Offered {
+    let thing = app.selected_thing().ok_or("Nothing is selected")?;
+    let case = Case { app, thing, item: app.selected().and_then(Entry::item_id) };
+    match command {
+        Command::Resolve => case.resolve(),
+        _ if app.room.is_agentmash() => Err(format!(
+            "An AgentMash room carries no decisions or messages to agents; {} resolves a collision",
+            app.keymap.hint(Command::Resolve)
+        )),
+        Command::SideA => case.winner(Side::A),
+        Command::SideB => case.winner(Side::B),
+        Command::Confirm => case.confirm(),
+        Command::Write => case.write(),
+        Command::Allow => case.allow(),
+        Command::Tell => case.tell(),
+        Command::Take => case.take(),
+        Command::MergeOrder => case.merge_order(),
+        Command::Pin => case.pin(),
+        _ => case.ignore(),
+    }
+}
+
+impl Case<'_> {
+    fn name(&self, agent: &AgentId) -> String {
+        self.app.room.rows.name_of(agent)
+    }
+
+    /// The symbols at stake, or else the files.
+    fn stake(&self) -> String {
+        let Facets { symbols, paths, .. } = Facets::of(&self.thing, &self.app.room.rows);
+        match symbols.is_empty() {
+            false => listed(symbols.iter().map(|symbol| symbol.name()), 2),
+            true => listed(paths.iter().map(|path| path.file_name()), 2),
+        }
+    }
+
+    fn decided(&self) -> Option<&Escalation> {
+        let Thing::Escalation(escalation) = self.thing else { return None };
+        Some(escalation).filter(|escalation| !escalation.is_open())
+    }
+
+    fn draft(&self, action: Action, summary: String) -> Draft {
+        let overrule = self.decided().is_some() && action != Action::Pin;
+        let (item, seen) = (self.item.clone().unwrap_or_default(), Some(self.app.room.seq));
+        Draft { ask: Ask::Decide(Decide { by: person(self.app), item, action, overrule, seen }), summary }
+    }
+
+    fn send(&self, action: Action, summary: String) -> Step {
+        Step::Send(self.draft(action, summary))
+    }
+
+    /// Replacing a stored decision takes a yes.
+    fn overruling(&self, offer: Offer) -> Offer {
+        let Some(decision) = self.decided().and_then(|escalation| escalation.decision.as_ref()) else {
+            return offer;
+        };
+        let text = format!("It was decided by {}. The audit trail will show both decisions.", decision.by);
+        let step =
+            offer.step.confirmed(format!("Overrule the decision on {}?", self.stake()), text, &offer.label);
+        Offer::new(format!("overrule: {}", offer.label), step)
+    }
+
+    fn open_collisions(&self) -> Result<&[&Collision], String> {
+        let Thing::Collisions(collisions) = &self.thing else {
+            return Err("Select a collision first".into());
+        };
+        only_if(collisions.iter().any(|collision| collision.settled.is_none()), "It is settled already")?;
+        Ok(collisions)
+    }
+
+    fn winner(&self, side: Side) -> Offered {
+        let [a, b] = match self.thing {
+            Thing::Escalation(escalation) => [&escalation.a.agent, &escalation.b.agent],
+            Thing::Turn { holder, wait, .. } => [holder, &wait.agent],
+            Thing::Collisions(_) => {
+                self.open_collisions().map(|open| [&open[0].a.agent, &open[0].b.agent])?
+            }
+            _ => return Err("Only an escalation, a turn or a collision has sides to pick".into()),
+        };
+        let [winner, loser] = if side == Side::A { [a, b] } else { [b, a] }.map(|agent| self.name(agent));
+        only_if(
+            self.decided().and_then(Escalation::winner) != Some(side),
+            &format!("{winner} has won already"),
+        )?;
+        let stake = self.stake();
+        let (label, consequence) = match (&self.thing, side) {
+            (Thing::Turn { .. }, Side::A) => {
+                ("first", format!("{winner} keeps {stake}; {loser} goes when that turn is over"))
+            }
+            (Thing::Turn { .. }, Side::B) => {
+                ("first", format!("{winner} gets {stake} now; {loser} is told, and waits"))
+            }
+            (Thing::Escalation(_), Side::A) => {
+                ("wins", format!("{winner} goes on; {loser}'s edit is refused, with the reason"))
+            }
+            (Thing::Escalation(_), Side::B) => {
+                ("wins", format!("{winner}'s edit goes through; {loser} is told to stay off it"))
+            }
+            _ => ("wins", format!("{winner} goes on; {loser} is told to stay off {stake}")),
+        };
+        let step = self.send(Action::Winner { side, note: None }, format!("{winner} {label} on {stake}"));
+        Ok(self.overruling(Offer::new(format!("{winner} {label}"), step).causing(consequence)))
+    }
+
+    fn confirm(&self) -> Offered {
+        let none = "No verdict waits for confirmation here";
+        let Thing::Escalation(escalation) = self.thing else { return Err(none.into()) };
+        only_if(escalation.is_open() && escalation.referee == RefereeOutcome::HumanConfirm, none)?;
+        let verdict = escalation.verdicts.last().ok_or(none)?;
+        let says = match &verdict.opinion {
+            Opinion::Recommend { winner, .. } => {
+                format!("{} wins", self.name(&escalation.party(*winner).agent))
+            }
+            Opinion::Reconcile { .. } => "both follow its plan".into(),
+            Opinion::DeferToHuman { .. } => return Err(none.into()),
+        };
+        let step = self.send(Action::Confirm, format!("Verdict on {}: {says}", self.stake()));
+        Ok(Offer::new("confirm verdict", step).causing(format!("confirm {}'s verdict: {says}", verdict.name)))
+    }
+
+    fn write(&self) -> Offered {
+        if !matches!(self.thing, Thing::Escalation(_)) {
+            self.open_collisions().map_err(|_| "Select an escalation or an open collision first")?;
+        }
+        let draft = self.draft(Action::Note { text: String::new() }, format!("Decision on {}", self.stake()));
+        let offer = Offer::new(
+            "write a decision",
+            Step::prompt(draft, "Both agents get these words, and review their work.", ""),
+        );
+        Ok(self.overruling(offer.causing("write a decision that both agents follow")))
+    }
+
+    fn resolve(&self) -> Offered {
+        self.open_collisions()?;
+        let stake = self.stake();
+        let draft = |outcome, what: &str| {
+            self.draft(Action::Resolve { outcome, url: None, note: None }, format!("{stake}: {what}"))
+        };
+        let choice =
+            |key, outcome, what: &str, note| Choice::new(key, what, note, Step::Send(draft(outcome, what)));
+        let link = Step::prompt(
+            draft(Outcome::PullRequest, "pull request"),
+            "Paste the link to the pull request.",
+            "",
+        );
+        let choices = vec![
+            Choice::new('p', "pull request", "it is handled in one; asks for the link", link),
+            choice('m', Outcome::Merged, "merged", "both changes are in"),
+            choice('n', Outcome::NoConflict, "no conflict", "the changes go together"),
+            choice('d', Outcome::Dismissed, "dismissed", "it needs no more attention"),
+        ];
+        let menu =
+            Step::menu(format!("Resolve {stake}"), "It shows ✓, and reopens on a later edit.", choices);
+        Ok(Offer::new("resolve", menu).causing("settle it: pull request, merged, no conflict or dismissed"))
+    }
+
+    fn allow(&self) -> Offered {
+        let rows = &self.app.room.rows;
+        let is_refused =
+            |wait: &Wait| !wait.cleared && matches!(wait.obstacle, Obstacle::Acknowledgement { .. });
+        if let Thing::Attention(agent) = self.thing {
+            only_if(rows.waits_of(&agent.id).any(is_refused), "This agent has no collision to acknowledge")?;
+        } else {
+            self.open_collisions()?;
+            only_if(rows.settings.mode == Mode::Strict, "Only strict mode asks for this")?;
+        }
+        let draft = self.draft(
+            Action::Acknowledge { reason: String::new() },
+            format!("Allow the overlap on {}", self.stake()),
+        );
+        let step = Step::prompt(draft, "Give the reason. It goes in the audit trail.", "");
+        Ok(Offer::new("allow", step).causing("acknowledge it, with a reason, so that the edit may go on"))
+    }
+
+    fn tell(&self) -> Offered {
+        let stake = self.stake();
+        let (who, what) = match self.thing {
+            Thing::Break(found, _) => {
+                let agent = found
+                    .affected
+                    .as_ref()
+                    .ok_or("No agent works in that checkout, so there is nobody to tell")?;
+                (self.name(agent), "the signature before and after, and where it is used".into())
+            }
+            Thing::Rewrite(rewrite) => {
+                let holders: std::collections::BTreeSet<_> =
+                    rewrite.files.iter().map(|file| self.name(&file.holder)).collect();
+                (listed(holders, 2), format!("to read {stake} again"))
+            }
+            _ => return self.message(),
+        };
+        let step = self.send(Action::Tell, format!("Tell {who} about {stake}"));
+        Ok(Offer::new(format!("tell {who}"), step).causing(format!("tell {who} {what}")))
+    }
+
+    fn message(&self) -> Offered {
+        let rows = &self.app.room.rows;
+        let can_hear = |id: &AgentId| {
+            rows.agents
+                .get(id)
+                .is_some_and(|agent| !(agent.has_ended() || agent.events_only || agent.product.is_pseudo()))
+        };
+        let prompt = |agent: &AgentId| {
+            let order = Order::Tell { agent: agent.clone(), text: String::new() };
+            Step::prompt(
+                direct(self.app, order, format!("Tell {}", self.name(agent))),
+                "Its model gets this at its next step.",
+                "",
+            )
+        };
+        let agents: Vec<_> = Facets::of(&self.thing, rows).agents.into_iter().filter(can_hear).collect();
+        match &agents[..] {
+            [] => Err("No agent here can hear a message".into()),
+            [agent] => Ok(Offer::new("tell", prompt(agent))),
+            _ => {
+                let choices = choice_keys()
+                    .zip(&agents)
+                    .map(|(key, agent)| Choice::new(key, self.name(agent), "", prompt(agent)));
+                Ok(Offer::new("tell", Step::menu("Tell which agent?", "", choices.collect())))
+            }
+        }
+    }
+
+    fn break_on_merge(&self) -> Result<(&Break, &Contract), String> {
+        let Thing::Break(found, contract) = self.thing else { return Err("Select a break first".into()) };
+        only_if(!found.place.shares_checkout(&contract.place), "The change is in this checkout already")?;
+        Ok((found, contract))
+    }
+
+    fn take(&self) -> Offered {
+        let (found, contract) = self.break_on_merge()?;
+        let commit =
+            contract.commit.as_ref().ok_or("The change is not committed yet, so it cannot be taken")?;
+        only_if(found.reachable, "That checkout does not have the change's commit yet")?;
+        let who = self.name(found.affected.as_ref().ok_or("No agent works in that checkout")?);
+        let step = self.send(Action::TakeChange, format!("{who} takes the change to {}", self.stake()));
+        Ok(Offer::new("take the change", step)
+            .causing(format!("{who} is told to bring in {commit:.7} and adapt, and not to push")))
+    }
+
+    fn merge_order(&self) -> Offered {
+        let (found, contract) = self.break_on_merge()?;
+        let branches = contract.place.branch.as_ref().zip(found.place.branch.as_ref());
+        let (a, b) = branches.filter(|(a, b)| a != b).ok_or("Both sides are on one branch")?;
+        let choice = |key, side, first, second| {
+            let step =
+                self.send(Action::MergeOrder { first: side }, format!("{first} merges before {second}"));
+            Choice::new(key, format!("{first} first"), format!("then {second} mends the calls"), step)
+        };
+        let choices = vec![choice('a', Side::A, a, b), choice('b', Side::B, b, a)];
+        let menu = Step::menu(
+            "Which branch merges first?",
+            "It is remembered, and shown with the second one's changes.",
+            choices,
+        );
+        Ok(Offer::new("merge order", menu)
+            .causing(format!("note whether {a} or {b} merges first; nothing is merged")))
+    }
+
+    fn pin(&self) -> Offered {
+        let stake = self.stake();
+        let unpin = |decision| {
+            let step = Step::Send(direct(
+                self.app,
+                Order::Unpin { decision },
+                format!("Unpin the decision on {stake}"),
+            ));
+            Ok(Offer::new("unpin", step).causing("advice stops quoting this decision"))
+        };
+        match (&self.thing, self.decided()) {
+            (Thing::Standing(standing), _) => unpin(standing.id.clone()),
+            (_, Some(decided)) if self.app.room.rows.standing.contains_key(&decided.id) => {
+                unpin(decided.id.clone())
+            }
+            (_, Some(decided))
+                if decided.decision.as_ref().is_some_and(|decision| decision.by == Decider::SessionEnded) =>
+            {
+                Err("A side left, so there is no decision to pin".into())
+            }
+            (_, Some(_)) => {
+                let step = self.send(Action::Pin, format!("Pin the decision on {stake}"));
+                Ok(Offer::new("pin", step)
+                    .causing(format!("advice quotes this decision to whoever works on {stake}")))
+            }
+            _ => Err("Select a past decision in the Decide view first".into()),
+        }
+    }
+
+    fn ignore(&self) -> Offered {
+        let stake = self.stake();
+        let ignore = |label: &str, summary: String, consequence: &str| {
+            Ok(Offer::new(label, self.send(Action::Ignore, summary)).causing(consequence))
+        };
+        let release = |order, agent: &AgentId, what: &str| {
+            let name = self.name(agent);
+            let step = Step::Send(direct(self.app, order, format!("Release {name}'s {what} on {stake}")));
+            Ok(Offer::new("release", step).causing(format!("{name} loses its {what} on {stake}")))
+        };
+        match self.thing {
+            Thing::Escalation(_) => Err("An escalation stays until it is decided".into()),
+            Thing::Break(Break { handling: Handling::Ignored, .. }, _) => Err("It is ignored already".into()),
+            Thing::Rewrite(rewrite) if rewrite.handling == Handling::Ignored => {
+                Err("It is ignored already".into())
+            }
+            Thing::Break(..) | Thing::Rewrite(_) => {
+                ignore("ignore", format!("Ignore the warning on {stake}"), "ignore it; no agent is told")
+            }
+            Thing::Turn { .. } => {
+                ignore("ignore", format!("Leave the turn on {stake} as it is"), "leave the order as it is")
+            }
+            Thing::Attention(agent) => {
+                let asks = matches!(agent.activity, Activity::Permission { .. });
+                let consequence = if asks {
+                    "take it off the queue; answer the prompt in its own terminal"
+                } else {
+                    "take it off the queue; it keeps its place"
+                };
+                ignore("dismiss", format!("Dismiss {}'s call", self.name(&agent.id)), consequence)
+            }
+            Thing::Collisions(_) => {
+                self.open_collisions()?;
+                ignore(
+                    "ignore",
+                    format!("Ignore the collision on {stake}"),
+                    "take it off the queue; no agent is told",
+                )
+            }
+            Thing::Hold(hold) => release(
+                Order::ReleaseHold { checkout: hold.checkout.clone(), path: hold.path.clone() },
+                &hold.agent,
+                "hold",
+            ),
+            Thing::Lease(lease) => {
+                release(Order::ReleaseLease { lease: lease.id.clone() }, &lease.agent, "lease")
+            }
+            Thing::Claim(claim) => {
+                release(Order::ReleaseClaim { claim: claim.id.clone() }, &claim.agent, "claim")
+            }
+            _ => Err("There is nothing here to ignore or release".into()),
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! Keys, signals and the loss of the terminal, each read on a plain thread that nothing waits for.
+
+use std::io;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use crossterm::event::{self, Event, KeyEventKind, KeyModifiers, MouseButton, MouseEventKind};
+use ratatui::layout::Position;
+use rustix::event::{PollFd, PollFlags, poll};
+use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGWINCH};
+use signal_hook::iterator::Signals;
+use tokio::sync::mpsc::UnboundedSender;
+
+use super::{Wake, terminal};
+use crate::tui::update::Msg;
+
+/// How long the loop has to end, once it is told to. It may be stuck writing to a stalled link.
+const LAST_CHANCE: Duration = Duration::from_millis(1_500);
+
+#[derive(Clone)]
+pub struct Input {
+    wakes: UnboundedSender<Wake>,
+    keyboard: Arc<Mutex<()>>,
+    is_lent: Arc<AtomicBool>,
+    is_leaving: Arc<AtomicBool>,
+}
+
+impl Input {
+    pub fn start(wakes: UnboundedSender<Wake>) -> io::Result<Self> {
+        let input =
+            Self { wakes, keyboard: Arc::default(), is_lent: Arc::default(), is_leaving: Arc::default() };
+        let signals = Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGWINCH, SIGCONT])?;
+        input.spawn(move |input| input.watch_signals(signals));
+        input.spawn(Self::watch_for_hangup);
+        input.spawn(|input| {
+            let _ = input.read_keys();
+            input.leave();
+        });
+        let on_panic = input.clone();
+        terminal::restore_on_panic(move || on_panic.send(Wake::Panicked));
+        Ok(input)
+    }
+
+    /// Runs `work`, such as an editor, with the keyboard and Ctrl-C left to it.
+    pub fn lend<T>(&self, work: impl FnOnce() -> T) -> T {
+        let _keyboard = self.lock_keyboard();
+        self.is_lent.store(true, Ordering::SeqCst);
+        let result = work();
+        self.is_lent.store(false, Ordering::SeqCst);
+        result
+    }
+
+    /// Nobody asked to quit, so there is little time.
+    pub fn is_leaving(&self) -> bool {
+        self.is_leaving.load(Ordering::SeqCst)
+    }
+
+    fn lock_keyboard(&self) -> MutexGuard<'_, ()> {
+        self.keyboard.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn spawn(&self, work: impl FnOnce(&Self) + Send + 'static) {
+        let input = self.clone();
+        std::thread::spawn(move || work(&input));
+    }
+
+    fn send(&self, wake: Wake) {
+        let _ = self.wakes.send(wake);
+    }
+
+    fn leave(&self) {
+        self.is_leaving.store(true, Ordering::SeqCst);
+        self.send(Wake::Msg(Msg::Leave));
+        std::thread::sleep(LAST_CHANCE);
+        if !self.wakes.is_closed() {
+            let _ = crossterm::terminal::disable_raw_mode();
+            // Anything that flushes stdout would block as the loop has.
+            signal_hook::low_level::exit(1);
+        }
+    }
+
+    fn watch_signals(&self, mut signals: Signals) {
+        for signal in &mut signals {
+            match signal {
+                SIGWINCH => self.send(Wake::Msg(Msg::Tick)),
+                SIGCONT => self.send(Wake::Continued),
+                SIGINT | SIGQUIT if self.is_lent.load(Ordering::SeqCst) => {}
+                _ => self.leave(),
+            }
+        }
+    }
+
+    /// crossterm spins for ever if the terminal goes while it reads, so another thread must notice.
+    fn watch_for_hangup(&self) {
+        if wait_for(PollFlags::empty())
+            .is_ok_and(|happened| happened.intersects(PollFlags::HUP | PollFlags::ERR))
+        {
+            self.leave();
+        }
+    }
+
+    /// Sleeps outside crossterm, so that the keyboard can be lent and an idle screen never wakes.
+    fn read_keys(&self) -> io::Result<()> {
+        while !self.wakes.is_closed() && wait_for(PollFlags::IN)? == PollFlags::IN {
+            let keyboard = self.lock_keyboard();
+            let mut has_read = false;
+            while !self.wakes.is_closed() && event::poll(Duration::ZERO)? {
+                has_read = true;
+                message_of(event::read()?).into_iter().for_each(|msg| self.send(Wake::Msg(msg)));
+            }
+            drop(keyboard);
+            if !has_read {
+                // crossterm can leave bytes unread until more arrive.
+                std::thread::sleep(Duration::from_millis(10));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn wait_for(wanted: PollFlags) -> io::Result<PollFlags> {
+    let stdin = io::stdin();
+    let mut watched = [PollFd::new(&stdin, wanted)];
+    rustix::io::retry_on_intr(|| poll(&mut watched, None))?;
+    Ok(watched[0].revents())
+}
+
+fn message_of(event: Event) -> Option<Msg> {
+    match event {
+        Event::Key(key) if key.kind == KeyEventKind::Release => None,
+        Event::Key(key) if key.modifiers.contains(KeyModifiers::ALT) => Some(Msg::AltKey(key.into())),
+        Event::Key(key) => Some(Msg::Key(key.into())),
+        Event::Paste(text) => Some(Msg::Paste(text)),
+        Event::FocusGained => Some(Msg::Focus(true)),
+        Event::FocusLost => Some(Msg::Focus(false)),
+        Event::Resize(..) => None,
+        Event::Mouse(mouse) => {
+            let position = Position::new(mouse.column, mouse.row);
+            match mouse.kind {
+                MouseEventKind::Down(MouseButton::Left) => Some(Msg::Click(position)),
+                MouseEventKind::ScrollDown => Some(Msg::Wheel(position, 1)),
+                MouseEventKind::ScrollUp => Some(Msg::Wheel(position, -1)),
+                _ => None,
+            }
+        }
+    }
+}

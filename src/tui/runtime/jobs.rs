@@ -1,0 +1,169 @@
+//! The slow work that the screen asks for: requests, git and files. Each job ends in one message.
+
+use std::time::Duration;
+
+use anyhow::Context;
+
+use crate::agent::{cache, install};
+use crate::checkout::Checkout;
+use crate::client::{Address, Client, Dirs, Failure, connections};
+use crate::protocol::HistoryFilter;
+use crate::room::digest::Thresholds;
+use crate::tui::app::changes::{Comparison, DiffLine, Source, diff_lines};
+use crate::tui::app::model::Older;
+use crate::tui::app::outbox::Ask;
+use crate::tui::app::panes::Pane;
+use crate::tui::update::{Job, Msg};
+
+const SEND_TIMEOUT: Duration = Duration::from_secs(15);
+
+#[derive(Clone)]
+pub struct Workplace {
+    pub dirs: Dirs,
+    pub client: Client,
+    pub checkout: Option<Checkout>,
+    /// Those that this repository leads to, which may not be among the known ones.
+    pub rooms: Vec<Address>,
+}
+
+impl Workplace {
+    pub async fn run(self, job: Job) -> Msg {
+        let said = |failure: Failure| failure.to_string();
+        match job {
+            Job::Send(ticket, ask) => Msg::Answered(ticket, self.send(&ask).await.map_err(said)),
+            Job::Digest(period) => {
+                let digest = self.client.digest(period, Thresholds::default()).await;
+                Msg::Digest(period, digest.map(Box::new).map_err(said))
+            }
+            Job::Older(pane, filter) => {
+                let older = self.older(pane, &filter).await.map_err(said);
+                Msg::Older(pane, filter, older)
+            }
+            Job::Changes(sources) => {
+                off_thread(move || {
+                    let comparison = self.compare(&sources);
+                    Msg::Changes(sources, comparison)
+                })
+                .await
+            }
+            Job::Rooms => off_thread(move || Msg::Rooms(self.other_rooms())).await,
+            Job::Connect => {
+                off_thread(move || Msg::Connected(self.connect().map_err(|error| format!("{error:#}")))).await
+            }
+        }
+    }
+
+    async fn send(&self, ask: &Ask) -> Result<String, Failure> {
+        Ok(match ask {
+            Ask::Decide(decide) => self.client.ask(decide, SEND_TIMEOUT).await?.summary,
+            Ask::Direct(direct) => self.client.ask(direct, SEND_TIMEOUT).await?.summary,
+            Ask::Note(note) => format!(
+                "Added to the thread of {}",
+                self.client.ask(&**note, SEND_TIMEOUT).await?.symbol.name()
+            ),
+        })
+    }
+
+    async fn older(&self, pane: Pane, filter: &HistoryFilter) -> Result<Older, Failure> {
+        match pane {
+            Pane::Audit => self.client.audit(filter).await.map(Older::Audit),
+            Pane::Threads => self.client.notes(filter).await.map(Older::Notes),
+            _ => self.client.events(filter).await.map(Older::Events),
+        }
+    }
+
+    /// Among the worktrees of this repository, and of any other clone that is connected to the room.
+    pub fn worktree_of(&self, source: &Source) -> Option<Checkout> {
+        let wanted = source.checkout.as_ref()?;
+        let connected = connections::all(&self.dirs)
+            .into_iter()
+            .filter(|connection| connection.address == *self.client.address());
+        let clones = self
+            .checkout
+            .clone()
+            .into_iter()
+            .chain(connected.filter_map(|connection| Checkout::discover(&connection.folder)));
+        clones.flat_map(|clone| clone.worktrees()).find(|worktree| worktree.id() == *wanted)
+    }
+
+    fn compare(&self, sources: &[Source]) -> Comparison {
+        let worktrees: Vec<_> = sources.iter().map(|source| self.worktree_of(source)).collect();
+        let merges_cleanly = match (sources, &worktrees[..]) {
+            ([a, b, ..], [Some(ours), Some(theirs), ..])
+                if a.path == b.path && a.checkout != b.checkout && !b.unwritten =>
+            {
+                ours.merges_cleanly(theirs, &a.path)
+            }
+            _ => None,
+        };
+        let sides = sources
+            .iter()
+            .zip(&worktrees)
+            .map(|(source, worktree)| self.diff(source, worktree.as_ref()).map_err(Into::into));
+        Comparison { sides: sides.collect(), merges_cleanly }
+    }
+
+    fn diff(&self, source: &Source, worktree: Option<&Checkout>) -> Result<Vec<DiffLine>, &'static str> {
+        let Some(worktree) = worktree else {
+            let sent = source
+                .streamed
+                .as_ref()
+                .ok_or("This checkout is not on this machine, and code does not travel through the room.")?;
+            return Ok(diff_lines(&sent.before, &sent.after, None));
+        };
+        let file = worktree.diff_of(&source.path).ok_or("It is not a text file, or it is too large.")?;
+        let earlier =
+            source.since.as_ref().and_then(|hash| String::from_utf8(cache::get(&self.dirs, hash)?).ok());
+        let lines = diff_lines(earlier.as_deref().unwrap_or(&file.before), &file.after, source.line);
+        if lines.is_empty() { Err("The file is as it was when this branch began.") } else { Ok(lines) }
+    }
+
+    fn other_rooms(&self) -> Vec<(String, Address)> {
+        let known = connections::known(&self.dirs)
+            .into_iter()
+            .map(|room| (room.label.or(room.room_ref), room.address));
+        let mut rooms: Vec<(String, Address)> = Vec::new();
+        for (label, address) in known.chain(self.rooms.iter().map(|address| (None, address.clone()))) {
+            let name = match &address {
+                Address::Local { name, .. } => name.clone(),
+                Address::Remote { .. } => label.unwrap_or_else(|| "the room named here".into()),
+            };
+            if address != *self.client.address() && rooms.iter().all(|(_, listed)| *listed != address) {
+                rooms.push((name, address));
+            }
+        }
+        rooms
+    }
+
+    fn connect(&self) -> anyhow::Result<Vec<String>> {
+        let (checkout, address) =
+            (self.checkout.as_ref().context("this is not a git repository")?, self.client.address());
+        if let Some((target, file)) = install::agentmash_hooks(checkout, address).first() {
+            anyhow::bail!(
+                "AgentMash's own hooks in {} already report {} to this room.",
+                file.display(),
+                target.title()
+            );
+        }
+        let targets = install::connect(&self.dirs, checkout, address)?;
+        if targets.is_empty() {
+            let next = "No agent was found on this machine. Name one: agentmash-tui init --agent claude";
+            return Ok(vec!["This repository is connected.".into(), next.into()]);
+        }
+        let mut lines = vec!["Restart any agent that is running. Nothing was approved for you:".to_owned()];
+        lines.extend(targets.iter().map(|target| format!("  {} {}.", target.title(), target.approvals())));
+        lines.extend([
+            String::new(),
+            "Unless the mode is advise, an edit now waits when another agent is editing that file in the same checkout, or when \
+             both touch a declaration and one of them changes its contract. You are asked here who goes first."
+                .into(),
+            String::new(),
+            "`agentmash-tui uninstall` undoes this.".into(),
+        ]);
+        Ok(lines)
+    }
+}
+
+async fn off_thread(work: impl FnOnce() -> Msg + Send + 'static) -> Msg {
+    tokio::task::spawn_blocking(work).await.unwrap_or(Msg::Tick)
+}

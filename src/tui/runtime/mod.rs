@@ -1,0 +1,274 @@
+//! The loop. Keys are drawn at once, the feed is paced, and an idle room sleeps.
+//!
+//! The feed is applied only just before a frame, so a key always acts on what was drawn.
+
+mod desktop;
+mod input;
+mod jobs;
+mod session;
+mod terminal;
+
+use std::io::ErrorKind;
+use std::time::Duration;
+
+use anyhow::bail;
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::time::{Instant, sleep, sleep_until, timeout_at};
+
+pub use self::desktop::variable;
+use self::input::Input;
+use self::session::Session;
+use self::terminal::Screen;
+use super::Options;
+use super::app::App;
+use super::app::changes::Source;
+use super::app::outbox::Progress;
+use super::app::popup::Popup;
+use super::config::Config;
+use super::theme::Depth;
+use super::update::{Effect, Msg, settle, update};
+use super::{views, widgets};
+use crate::client::{Address, FeedEvent};
+use crate::protocol::Timestamp;
+
+/// The least time between two frames that the feed causes.
+const FRAME: Duration = Duration::from_millis(16);
+/// The most time spent applying the feed before keys get their turn.
+const FEED_BUDGET: Duration = Duration::from_millis(5);
+/// How long quitting waits for decisions to be stored; less when the terminal has gone.
+const SEND_PATIENCE: Duration = Duration::from_secs(5);
+const HURRIED_PATIENCE: Duration = Duration::from_secs(1);
+
+enum Wake {
+    Msg(Msg),
+    /// The process was stopped from outside, and runs again.
+    Continued,
+    Panicked,
+}
+
+struct Runtime {
+    options: Options,
+    config: Config,
+    app: App,
+    session: Session,
+    screen: Screen,
+    input: Input,
+    sender: UnboundedSender<Wake>,
+    wakes: UnboundedReceiver<Wake>,
+    /// Where to go once what was sent has been answered.
+    next_room: Option<Address>,
+    is_done: bool,
+}
+
+pub fn run(options: Options) -> anyhow::Result<()> {
+    // The network has a thread of its own, so a stalled terminal never holds a decision back.
+    let tokio = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+    let result = tokio.block_on(async {
+        let mut runtime = Runtime::start(options)?;
+        let looped = runtime.run().await;
+        runtime.finish().await.and(looped)
+    });
+    tokio.shutdown_background();
+    result
+}
+
+impl Runtime {
+    fn start(options: Options) -> anyhow::Result<Self> {
+        let wants_no_color = !variable("NO_COLOR").is_empty();
+        let theme = options.look.theme.as_deref().or(wants_no_color.then_some("mono"));
+        let (mut config, problems) = Config::load(options.dirs.config(), theme);
+        config.theme = config.theme.reduced(Depth::of(&variable("TERM"), &variable("COLORTERM")));
+        config.ascii |= options.look.ascii;
+        let (sender, wakes) = unbounded_channel();
+        let (session, setting) = Session::open(&options, options.found.address.clone(), sender.clone());
+        let mut app = App::new(setting, &config, options.look.view, Timestamp::now());
+        if !problems.is_empty() {
+            app.popup = Some(Popup::Report {
+                title: "These settings keep their defaults".into(),
+                lines: problems,
+                scroll: 0,
+            });
+        }
+        if let Some(proposal) =
+            options.found.proposal.as_ref().filter(|proposal| proposal.address != options.found.address)
+        {
+            let text =
+                format!("{} now names another room, which is among those you can change to", proposal.file);
+            update(&mut app, Msg::Status(Err(text)), Timestamp::now());
+        }
+        let input = Input::start(sender.clone())?;
+        let screen = Screen::open(config.mouse)?;
+        Ok(Self {
+            options,
+            config,
+            app,
+            session,
+            screen,
+            input,
+            sender,
+            wakes,
+            next_room: None,
+            is_done: false,
+        })
+    }
+
+    async fn run(&mut self) -> anyhow::Result<()> {
+        match self.turn_until_done().await {
+            // Writing to a terminal that has gone is one more way to learn of it.
+            Err(error)
+                if error.kind() == ErrorKind::BrokenPipe || error.raw_os_error() == Some(libc::EIO) =>
+            {
+                Ok(())
+            }
+            result => Ok(result?),
+        }
+    }
+
+    async fn turn_until_done(&mut self) -> std::io::Result<()> {
+        let mut next_feed_frame = Instant::now();
+        while !self.is_done {
+            self.draw()?;
+            let alarm =
+                self.app.next_wake().map(|time| time.since(Timestamp::now()) + Duration::from_millis(1));
+            let feed = async {
+                sleep_until(next_feed_frame).await;
+                self.session.feed.recv().await
+            };
+            tokio::select! {
+                biased;
+                Some(wake) = self.wakes.recv() => self.wake(wake)?,
+                Some(event) = feed => {
+                    next_feed_frame = Instant::now() + FRAME;
+                    self.follow(event)?;
+                }
+                () = sleep(alarm.unwrap_or_default()), if alarm.is_some() => self.handle(Msg::Tick)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn wake(&mut self, wake: Wake) -> std::io::Result<()> {
+        match wake {
+            Wake::Msg(msg) => self.handle(msg),
+            Wake::Continued => self.retake(),
+            Wake::Panicked => Err(std::io::Error::other("the control room stopped after the fault above")),
+        }
+    }
+
+    fn follow(&mut self, first: FeedEvent) -> std::io::Result<()> {
+        let deadline = Instant::now() + FEED_BUDGET;
+        self.handle(Msg::Feed(first))?;
+        while Instant::now() < deadline
+            && let Ok(event) = self.session.feed.try_recv()
+        {
+            self.handle(Msg::Feed(event))?;
+        }
+        Ok(())
+    }
+
+    fn handle(&mut self, msg: Msg) -> std::io::Result<()> {
+        update(&mut self.app, msg, Timestamp::now()).into_iter().try_for_each(|effect| self.perform(effect))
+    }
+
+    fn draw(&mut self) -> std::io::Result<()> {
+        if !self.app.outbox.is_sending()
+            && let Some(address) = self.next_room.take()
+        {
+            self.change_room(address)?;
+        }
+        settle(&mut self.app).into_iter().try_for_each(|effect| self.perform(effect))?;
+        self.app.time_zone = *chrono::Local::now().offset();
+        let mut frame = self.screen.blank();
+        let drawn = views::view(&self.app, &self.config.theme, &mut frame);
+        self.app.remember(drawn);
+        if self.config.ascii {
+            widgets::ascii::transliterate(&mut frame);
+        }
+        // After a panic on another thread, the terminal is the shell's again.
+        if terminal::is_taken() { self.screen.show(frame) } else { Ok(()) }
+    }
+
+    fn perform(&mut self, effect: Effect) -> std::io::Result<()> {
+        match effect {
+            Effect::Quit => self.is_done = true,
+            Effect::Repaint => self.screen.repaint(),
+            Effect::Mouse(on) => terminal::set_mouse(on)?,
+            Effect::Title(title) => desktop::set_title(&title)?,
+            Effect::Alert(text) => desktop::alert(&text, self.config.bell, self.config.notifications)?,
+            Effect::Copy(text) => {
+                desktop::copy(&text)?;
+                self.handle(Msg::Status(Ok(format!("Sent to the clipboard: {text}"))))?;
+            }
+            Effect::JumpToPane(pane) => self.report(desktop::jump_to_pane(&pane))?,
+            Effect::Edit(source) => self.edit(&source)?,
+            Effect::Suspend => self.suspend()?,
+            Effect::Switch(address) => self.next_room = Some(address),
+            Effect::Job(job) => self.session.start(job),
+        }
+        Ok(())
+    }
+
+    fn report(&mut self, result: Result<(), String>) -> std::io::Result<()> {
+        result.or_else(|why| self.handle(Msg::Status(Err(why))))
+    }
+
+    fn retake(&mut self) -> std::io::Result<()> {
+        self.app.title.clear();
+        self.screen.take(self.app.mouse)?;
+        self.handle(Msg::Tick)
+    }
+
+    fn edit(&mut self, source: &Source) -> std::io::Result<()> {
+        let Some(file) = self.session.file_of(source) else {
+            return self.report(Err(format!("{} is not in a checkout on this machine", source.path)));
+        };
+        let edited = self.input.lend(|| {
+            terminal::restore();
+            desktop::edit(&file, source.line.unwrap_or(1))
+        });
+        self.retake()?;
+        self.report(edited)
+    }
+
+    fn suspend(&mut self) -> std::io::Result<()> {
+        self.session.wait_for_sends(HURRIED_PATIENCE);
+        self.input.lend(|| {
+            terminal::restore();
+            rustix::process::kill_current_process_group(rustix::process::Signal::TSTP)
+        })?;
+        self.retake()
+    }
+
+    fn change_room(&mut self, address: Address) -> std::io::Result<()> {
+        if self.app.outbox.failed().next().is_some() {
+            return self.report(Err("Send or discard what failed first, as it belongs to this room".into()));
+        }
+        let setting;
+        (self.session, setting) = Session::open(&self.options, address, self.sender.clone());
+        let App { view, muted, mouse, has_focus, .. } = self.app;
+        self.app = App { muted, mouse, has_focus, ..App::new(setting, &self.config, view, Timestamp::now()) };
+        Ok(())
+    }
+
+    /// Sends what is waiting, gives the terminal back, and names whatever the room did not store.
+    async fn finish(mut self) -> anyhow::Result<()> {
+        let _ = self.handle(Msg::Leave);
+        let deadline =
+            Instant::now() + if self.input.is_leaving() { HURRIED_PATIENCE } else { SEND_PATIENCE };
+        while self.app.outbox.is_sending() {
+            let _ = self.draw();
+            let Ok(Some(wake)) = timeout_at(deadline, self.wakes.recv()).await else { break };
+            if let Wake::Msg(answer @ Msg::Answered(..)) = wake {
+                update(&mut self.app, answer, Timestamp::now());
+            }
+        }
+        let unsent = self.app.outbox.items.iter().map(|outgoing| match &outgoing.progress {
+            Progress::Failed(cause) => format!("not stored: {} ({cause})", outgoing.draft.summary),
+            _ => format!("not confirmed: {} (the room did not answer in time)", outgoing.draft.summary),
+        });
+        match unsent.collect::<Vec<_>>().join("\n") {
+            lost if lost.is_empty() => Ok(()),
+            lost => bail!(lost),
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! One open room: its feed, and the jobs that run for it away from the drawing thread.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use tokio::sync::mpsc::{Receiver, UnboundedSender};
+use tokio::task::{JoinHandle, JoinSet};
+
+use super::jobs::Workplace;
+use super::{Wake, desktop};
+use crate::checkout::Checkout;
+use crate::client::{self, Address, Client, FeedEvent, connections};
+use crate::scout;
+use crate::tui::Options;
+use crate::tui::app::changes::Source;
+use crate::tui::app::{Connection, Setting};
+use crate::tui::update::Job;
+
+/// Dropping it ends its feed and its loads, so nothing of one room reaches the screen of the next.
+pub struct Session {
+    pub feed: Receiver<FeedEvent>,
+    place: Workplace,
+    answers: UnboundedSender<Wake>,
+    loads: JoinSet<()>,
+    sends: Vec<JoinHandle<()>>,
+    _watching: Option<scout::Watching>,
+}
+
+impl Session {
+    pub fn open(options: &Options, address: Address, answers: UnboundedSender<Wake>) -> (Self, Setting) {
+        let (checkout, connection) = repository_of(options, &address);
+        let client = Client::for_person(&options.dirs, address.clone()).with_checkout(checkout.clone());
+        let setting = Setting {
+            me: client::developer(checkout.as_ref()),
+            machine: Some(client::machine_id(&options.dirs)),
+            name: match &address {
+                Address::Local { name, .. } => name.clone(),
+                Address::Remote { .. } => "room".into(),
+            },
+            host: address.host_label().into(),
+            connection,
+            demo: options.demo,
+            in_tmux: desktop::in_tmux(),
+        };
+        let watched = checkout.as_ref().filter(|_| address.is_local());
+        let _watching = watched.map(|checkout| scout::watch_while_open(&options.dirs, checkout));
+        let own = [options.checkout.as_ref().map(Address::local), Some(options.found.address.clone())];
+        let rooms =
+            own.into_iter().flatten().chain(options.found.proposal.iter().map(|new| new.address.clone()));
+        let place = Workplace { dirs: options.dirs.clone(), checkout, rooms: rooms.collect(), client };
+        let feed = place.client.feed(true);
+        (Self { feed, place, answers, loads: JoinSet::new(), sends: Vec::new(), _watching }, setting)
+    }
+
+    pub fn start(&mut self, job: Job) {
+        let is_send = matches!(job, Job::Send(..));
+        let (place, answers) = (self.place.clone(), self.answers.clone());
+        let run = async move { drop(answers.send(Wake::Msg(place.run(job).await))) };
+        self.sends.retain(|send| !send.is_finished());
+        while self.loads.try_join_next().is_some() {}
+        if is_send {
+            self.sends.push(tokio::spawn(run));
+        } else {
+            self.loads.spawn(run);
+        }
+    }
+
+    /// Before the process stops, as nothing is sent while it is stopped.
+    pub fn wait_for_sends(&self, patience: Duration) {
+        let started = Instant::now();
+        while started.elapsed() < patience && !self.sends.iter().all(JoinHandle::is_finished) {
+            std::thread::sleep(Duration::from_millis(5));
+        }
+    }
+
+    /// In the source's own worktree if that is on this machine, and else in ours.
+    pub fn file_of(&self, source: &Source) -> Option<PathBuf> {
+        self.place.worktree_of(source).or_else(|| self.place.checkout.clone())?.regular_file(&source.path)
+    }
+}
+
+/// The checkout on this machine that goes with a room, and whether its agents report there.
+fn repository_of(options: &Options, address: &Address) -> (Option<Checkout>, Connection) {
+    let own = options.checkout.as_ref();
+    let own_room = own
+        .and_then(|own| connections::of(&options.dirs, own).ok().flatten())
+        .map(|connection| connection.address);
+    let is_found = *address == options.found.address;
+    if own_room.as_ref() == Some(address) || (is_found && options.found.connected) {
+        return (own.cloned(), Connection::Connected);
+    }
+    let is_own_local = own.is_some_and(|own| Address::local(own) == *address);
+    let mut others = connections::all(&options.dirs).into_iter().filter(|other| other.address == *address);
+    match (own, others.find_map(|other| Checkout::discover(&other.folder))) {
+        (None, Some(other)) => (Some(other), Connection::Connected),
+        (_, Some(other)) if !is_found => (Some(other), Connection::Connected),
+        (Some(own), _) if is_own_local && own_room.is_none() => (Some(own.clone()), Connection::Unconnected),
+        (Some(own), _) if is_own_local || !address.is_local() => {
+            (Some(own.clone()), Connection::NeedsConsent)
+        }
+        _ => (None, Connection::NoRepository),
+    }
+}

@@ -1,0 +1,232 @@
+//! Running a command.
+
+use std::time::Duration;
+
+use super::{Effect, Job, loads, say, send};
+use crate::tui::app::entry::Entry;
+use crate::tui::app::list::Sort;
+use crate::tui::app::outbox::Progress;
+use crate::tui::app::panes::{Pane, View};
+use crate::tui::app::popup::{Commands, Popup, Step};
+use crate::tui::app::{App, Cover};
+use crate::tui::keymap::{Command, Group};
+use crate::tui::offers::{history_filter, offer};
+use crate::tui::widgets::input::Input;
+
+/// A key this soon after the selected item went away was meant for that item.
+const REACTION_TIME: Duration = Duration::from_millis(500);
+
+pub fn run(app: &mut App, command: Command) -> Vec<Effect> {
+    let decides =
+        command.binding().group == Group::Settle && !matches!(command, Command::Undo | Command::Resend);
+    let slipped = app.list(app.focus).slipped.is_some_and(|at| app.now.since(at) < REACTION_TIME);
+    let refusal = match offer(app, command) {
+        _ if decides && slipped => "The item under the cursor just went away, so nothing was done".into(),
+        Ok(offer) => return take(app, offer.step),
+        Err(why) => why,
+    };
+    say(app, Err(refusal));
+    Vec::new()
+}
+
+pub fn take(app: &mut App, step: Step) -> Vec<Effect> {
+    match step {
+        Step::Send(draft) => app.outbox.add(draft, app.now),
+        Step::Open(popup) => app.popup = Some(*popup),
+        Step::Run(effect @ (Effect::Edit(_) | Effect::Switch(_))) => return after_sending(app, effect),
+        Step::Run(effect) => return vec![effect],
+        Step::Perform(command) => return perform(app, command),
+        Step::DigestOver(length) => loads::show_digest(app, length, 0),
+        Step::Nothing => {}
+    }
+    Vec::new()
+}
+
+/// Agents must not wait on a decision while the screen is away, so the undo window ends here.
+pub fn after_sending(app: &mut App, effect: Effect) -> Vec<Effect> {
+    let mut effects = send(app, |progress| matches!(progress, Progress::Undoable { .. }));
+    effects.push(effect);
+    effects
+}
+
+fn perform(app: &mut App, command: Command) -> Vec<Effect> {
+    if let Some(by) = distance(command, page(app)) {
+        return step(app, by);
+    }
+    if let Some((view, ..)) = View::TABS.iter().find(|(.., own)| *own == command) {
+        show(app, *view);
+    }
+    match command {
+        Command::Quit => return after_sending(app, Effect::Quit),
+        Command::Suspend => return after_sending(app, Effect::Suspend),
+        Command::Resend => return send(app, |progress| matches!(progress, Progress::Failed(_))),
+        Command::Changes => {
+            app.scroll = 0;
+            if app.cover.take_if(|cover| matches!(cover, Cover::Changes(_))).is_none() {
+                return loads::open_changes(app).into_iter().collect();
+            }
+        }
+        Command::Connect => {
+            say(app, Ok("Connecting…".into()));
+            return vec![Effect::Job(Job::Connect)];
+        }
+        Command::Mouse => {
+            app.mouse = !app.mouse;
+            say(app, Ok(if app.mouse { "Mouse on" } else { "Mouse off: dragging selects text" }.into()));
+            return vec![Effect::Mouse(app.mouse)];
+        }
+        _ => change_screen(app, command),
+    }
+    Vec::new()
+}
+
+fn change_screen(app: &mut App, command: Command) {
+    let views = View::TABS.map(|(view, ..)| view);
+    match command {
+        Command::Undo => undo(app),
+        Command::Open => (app.cover, app.scroll) = (app.cover.is_none().then_some(Cover::Details), 0),
+        Command::Back => back(app),
+        Command::Left => sideways(app, -1),
+        Command::Right => sideways(app, 1),
+        Command::DetailsDown => scroll(app, 3),
+        Command::DetailsUp => scroll(app, -3),
+        Command::NextPane | Command::PreviousPane if app.cover.is_some() => {
+            sideways(app, if command == Command::NextPane { 1 } else { -1 })
+        }
+        Command::NextPane => (app.focus, app.scroll) = (cycle(app.view.panes(), app.focus, 1), 0),
+        Command::PreviousPane => (app.focus, app.scroll) = (cycle(app.view.panes(), app.focus, -1), 0),
+        Command::NextView => show(app, cycle(&views, app.view, 1)),
+        Command::PreviousView => show(app, cycle(&views, app.view, -1)),
+        Command::Filter => app.typing_filter = true,
+        Command::History => find_history(app),
+        Command::Away => app.absence.recalled = true,
+        Command::Sort => {
+            let list = app.list_mut(app.focus);
+            list.sort = cycle(Sort::ALL, list.sort, 1);
+            app.stale = true;
+        }
+        Command::Pause => {
+            if app.room.archive.take().is_none() {
+                app.room.pause();
+            }
+            app.stale = true;
+        }
+        Command::Bell => {
+            app.muted = !app.muted;
+            say(app, Ok(format!("Bell and notifications are {}", if app.muted { "muted" } else { "on" })));
+        }
+        Command::Help | Command::Palette => {
+            let (typing, selection) = (command == Command::Palette, app.selected().cloned());
+            app.popup =
+                Some(Popup::Commands(Commands { filter: Input::default(), typing, cursor: 0, selection }));
+        }
+        _ => {}
+    }
+}
+
+/// How many rows a command moves.
+pub fn distance(command: Command, page: isize) -> Option<isize> {
+    Some(match command {
+        Command::Down => 1,
+        Command::Up => -1,
+        Command::PageDown => page,
+        Command::PageUp => -page,
+        Command::Bottom => isize::MAX,
+        Command::Top => isize::MIN,
+        _ => return None,
+    })
+}
+
+fn scrolls_text(app: &App) -> bool {
+    app.cover.is_some() || app.view == View::Digest
+}
+
+fn page(app: &App) -> isize {
+    let listed = app.drawn.windows.get(&app.focus).filter(|_| !scrolls_text(app));
+    listed.map_or(app.drawn.scroll_page, |(_, height)| *height).saturating_sub(1).max(1).cast_signed()
+}
+
+pub fn step(app: &mut App, by: isize) -> Vec<Effect> {
+    if scrolls_text(app) {
+        scroll(app, by);
+        return Vec::new();
+    }
+    app.scroll = 0;
+    app.list_mut(app.focus).step(by);
+    if by > 0 { loads::load_older(app).into_iter().collect() } else { Vec::new() }
+}
+
+pub fn scroll(app: &mut App, by: isize) {
+    let limit = app.drawn.scroll_limit;
+    app.scroll = app.scroll.min(limit).saturating_add_signed(by).min(limit);
+}
+
+/// Older pages were fetched for the last filter, and would leave gaps under this one.
+pub fn filter_changed(app: &mut App) {
+    app.room.archive.take_if(|archive| archive.is_narrowed);
+    app.stale = true;
+}
+
+fn show(app: &mut App, view: View) {
+    if app.view != view {
+        (app.view, app.focus) = (view, view.first_pane());
+        app.room.archive.take_if(|archive| archive.is_narrowed);
+    }
+    (app.cover, app.scroll, app.typing_filter, app.stale) = (None, 0, false, true);
+}
+
+fn back(app: &mut App) {
+    if app.cover.take().is_some() {
+        app.scroll = 0;
+    } else if app.filters.remove(&app.view).is_some() {
+        filter_changed(app);
+    } else {
+        app.focus = app.view.first_pane();
+    }
+}
+
+fn sideways(app: &mut App, by: isize) {
+    match (&mut app.cover, app.focus) {
+        (Some(Cover::Changes(pane)), _) => {
+            pane.shown = (pane.shown + pane.sources.len()).saturating_add_signed(by) % pane.sources.len();
+            app.scroll = 0;
+        }
+        (Some(Cover::Details), _) => {}
+        (_, Pane::Digest) => loads::show_digest(
+            app,
+            app.digest.length,
+            app.digest.back.saturating_add_signed(if by < 0 { 1 } else { -1 }),
+        ),
+        (_, Pane::Map) => app.list_mut(Pane::Map).step(by),
+        _ => {
+            let Some(Entry::Zone(path)) = app.selected().cloned() else { return };
+            if by < 0 {
+                app.folded.insert(path)
+            } else {
+                app.folded.remove(&path)
+            };
+            app.stale = true;
+        }
+    }
+}
+
+fn undo(app: &mut App) {
+    let ticket = app.outbox.undoable().map(|outgoing| outgoing.ticket);
+    if let Some(undone) = ticket.and_then(|ticket| app.outbox.remove(ticket)) {
+        say(app, Ok(format!("Taken back: {}", undone.draft.summary)));
+    }
+}
+
+fn find_history(app: &mut App) {
+    let Some(filter) = app.selected_thing().and_then(|thing| history_filter(&thing, &app.room.rows)) else {
+        return;
+    };
+    app.filters.insert(View::Activity, Input::with(&filter));
+    show(app, View::Activity);
+    filter_changed(app);
+}
+
+fn cycle<T: Copy + PartialEq>(all: &[T], current: T, by: isize) -> T {
+    let index = all.iter().position(|value| *value == current).unwrap_or(0);
+    all[(index + all.len()).saturating_add_signed(by) % all.len()]
+}

@@ -1,0 +1,133 @@
+//! Following the room, and bringing the lists up to date with it.
+
+use super::{Effect, loads};
+use crate::client::FeedEvent;
+use crate::protocol::{Change, Presence, Timestamp};
+use crate::room::{self, Subject};
+use crate::tui::app::entry::Thing;
+use crate::tui::app::facets::Facets;
+use crate::tui::app::filter::Filter;
+use crate::tui::app::graph::Graph;
+use crate::tui::app::panes::{self, View};
+use crate::tui::app::zones::{ZoneNode, ZoneTree};
+use crate::tui::app::{App, Link};
+
+pub fn receive(app: &mut App, event: FeedEvent, clock: Timestamp) {
+    app.stale = true;
+    match event {
+        FeedEvent::Snapshot(snapshot) => {
+            set_clock(app, snapshot.now, clock);
+            let room = &mut app.room;
+            (room.kind, room.rows, room.seq) = (snapshot.info.kind, snapshot.rows, snapshot.seq);
+            if !std::mem::replace(&mut room.loaded, true) {
+                // What was waiting before the screen opened is no news.
+                app.alerted = room::queue(&room.rows, room.kind).into_iter().map(|item| item.id).collect();
+                app.absence.person_acted(app.now);
+            }
+            if let Some(label) = snapshot.info.label {
+                app.setting.name = label;
+            }
+            app.link = Link::Live;
+            loads::digest_is_stale(app);
+        }
+        FeedEvent::Update(update) => {
+            set_clock(app, app.now.max(update.at), clock);
+            app.room.seq = update.seq;
+            for change in update.changes {
+                if matches!(change, Change::Event(_) | Change::Audit(_)) {
+                    loads::digest_is_stale(app);
+                }
+                app.absence.observe(&change);
+                app.room.rows.apply(change);
+            }
+        }
+        FeedEvent::Lost { cause, retry_in } => {
+            let since = if let Link::Lost { since, .. } = app.link { since } else { app.now };
+            app.link = Link::Lost { cause: cause.to_string(), since, retry_at: app.now + retry_in };
+        }
+        FeedEvent::Resumed => app.link = Link::Live,
+    }
+}
+
+fn set_clock(app: &mut App, server: Timestamp, clock: Timestamp) {
+    (app.now, app.skew) = (server, server.0.saturating_sub(clock.0));
+}
+
+/// Works out once what a whole batch of messages has changed.
+pub fn settle(app: &mut App) -> Vec<Effect> {
+    let mut effects = Vec::new();
+    if std::mem::take(&mut app.stale) {
+        derive(app);
+        relist(app);
+        effects.extend(alert(app));
+    }
+    effects.extend(retitle(app));
+    effects.extend(loads::load_digest(app));
+    effects
+}
+
+/// The queue, and whatever else the view in front needs.
+fn derive(app: &mut App) {
+    app.room.queue = room::queue(&app.room.rows, app.room.kind);
+    app.absence.observe_queue(&app.room);
+    let text = app.filter_text().to_owned();
+    let (filter, rows) = (Filter::parse(&text), &app.room.rows);
+    let admits = |thing: Thing| filter.is_empty() || filter.admits(&Facets::of(&thing, rows), rows);
+    match app.view {
+        View::Room => {
+            let zones = room::hot_zones(rows).into_iter().map(ZoneNode::of);
+            app.room.zones = ZoneTree::of(zones.filter(|zone| admits(Thing::Zone(zone))).collect());
+        }
+        View::Map => {
+            let here = panes::agents(&app.room, app.now)
+                .filter(|agent| rows.presence(agent, app.now) != Presence::Ended);
+            let agents: Vec<_> = here.map(|agent| agent.id.clone()).collect();
+            app.room.graph = Graph::of(rows, &agents, |id| {
+                rows.agents.get(id).is_some_and(|agent| admits(Thing::Agent(agent)))
+            });
+        }
+        View::Work => app.room.density = rows.density(app.now),
+        _ => {}
+    }
+}
+
+fn relist(app: &mut App) {
+    for &pane in app.view.panes() {
+        let (entries, hidden) = app.entries_of(pane);
+        let (now, is_focused, by_filter) = (app.now, pane == app.focus, app.typing_filter);
+        let list = app.list_mut(pane);
+        list.hidden = hidden;
+        if list.replace(entries) {
+            list.slipped = Some(now).filter(|_| !by_filter);
+            if is_focused {
+                (app.cover, app.scroll) = (None, 0);
+            }
+        }
+    }
+}
+
+/// Once for each blocked agent and each new break.
+fn alert(app: &mut App) -> Option<Effect> {
+    let urgent =
+        || app.room.queue.iter().filter(|item| item.blocked || matches!(item.subject, Subject::Break(_)));
+    let mut new = urgent().filter(|item| !app.alerted.contains(&item.id));
+    let text = new.next().map(|first| match new.count() {
+        0 => first.headline(&app.room.rows),
+        more => format!("{} (and {more} more)", first.headline(&app.room.rows)),
+    });
+    app.alerted = urgent().map(|item| item.id.clone()).collect();
+    text.filter(|_| !app.muted && !app.has_focus).map(Effect::Alert)
+}
+
+fn retitle(app: &mut App) -> Option<Effect> {
+    let state = match (&app.link, app.room.queue.len()) {
+        (Link::Lost { .. }, _) => "(unreachable) ".into(),
+        (_, 0) => String::new(),
+        (_, waiting) => format!("({waiting}) "),
+    };
+    let title = format!("{state}{} - agentmash-tui", app.room_name());
+    (title != app.title).then(|| {
+        app.title.clone_from(&title);
+        Effect::Title(title)
+    })
+}

@@ -1,0 +1,154 @@
+//! How the state answers to keys, the feed and time. It does no I/O and reads no clock: whatever
+//! touches the world comes back as an [`Effect`].
+
+mod commands;
+mod feed;
+mod keys;
+mod loads;
+
+use std::time::Duration;
+
+use ratatui::layout::Position;
+
+pub use self::feed::settle;
+pub use self::keys::matching_commands;
+use super::app::changes::{Comparison, Source};
+use super::app::model::Older;
+use super::app::outbox::{Ask, Progress, Ticket};
+use super::app::panes::Pane;
+use super::app::popup::{Choice, Popup, Step, choice_keys};
+use super::app::{App, Connection, Status};
+use super::keymap::Key;
+use crate::client::{Address, FeedEvent};
+use crate::protocol::{HistoryFilter, Timestamp};
+use crate::room::digest::{Digest, Period};
+
+const STATUS_TIME: Duration = Duration::from_secs(4);
+
+#[derive(Debug)]
+pub enum Msg {
+    Key(Key),
+    /// Alt and a key, or Esc and a key that came in one read: a terminal sends the same for both.
+    AltKey(Key),
+    Paste(String),
+    Click(Position),
+    Wheel(Position, isize),
+    Focus(bool),
+    /// Time has passed, or the window has a new size.
+    Tick,
+    /// A signal, or the terminal is gone.
+    Leave,
+    Feed(FeedEvent),
+    Answered(Ticket, Result<String, String>),
+    Digest(Period, Result<Box<Digest>, String>),
+    Changes(Vec<Source>, Comparison),
+    Older(Pane, HistoryFilter, Result<Older, String>),
+    /// Each with its name.
+    Rooms(Vec<(String, Address)>),
+    Connected(Result<Vec<String>, String>),
+    Status(Result<String, String>),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Effect {
+    Job(Job),
+    Switch(Address),
+    Alert(String),
+    Title(String),
+    Copy(String),
+    Edit(Source),
+    JumpToPane(String),
+    Mouse(bool),
+    Repaint,
+    Suspend,
+    Quit,
+}
+
+/// Slow work, whose result comes back as a message.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Job {
+    Send(Ticket, Ask),
+    Digest(Period),
+    Changes(Vec<Source>),
+    Older(Pane, HistoryFilter),
+    Rooms,
+    Connect,
+}
+
+/// `clock` is this machine's time. Call [`settle`] after a batch of messages, before drawing.
+pub fn update(app: &mut App, msg: Msg, clock: Timestamp) -> Vec<Effect> {
+    app.now = Timestamp(clock.0.saturating_add(app.skew));
+    app.absence.tick(app.now);
+    if matches!(msg, Msg::Key(_) | Msg::AltKey(_) | Msg::Paste(_) | Msg::Click(_) | Msg::Wheel(..)) {
+        app.absence.person_acted(app.now);
+        app.status = None;
+    }
+    let mut effects = Vec::new();
+    match msg {
+        Msg::Key(key) => effects = keys::press(app, key),
+        Msg::AltKey(key) => effects = keys::press_after_escape(app, key),
+        Msg::Paste(text) => keys::paste(app, &text),
+        Msg::Click(position) => effects = keys::click(app, position),
+        Msg::Wheel(position, by) => effects = keys::wheel(app, position, by),
+        Msg::Focus(has_focus) => app.has_focus = has_focus,
+        Msg::Tick => app.stale = true,
+        Msg::Leave => effects = commands::after_sending(app, Effect::Quit),
+        Msg::Feed(event) => feed::receive(app, event, clock),
+        Msg::Answered(ticket, answer) => answered(app, ticket, answer),
+        Msg::Digest(period, digest) => loads::digest_arrived(app, period, digest),
+        Msg::Changes(sources, comparison) => loads::changes_arrived(app, &sources, comparison),
+        Msg::Older(pane, filter, older) => loads::older_arrived(app, pane, &filter, older),
+        Msg::Rooms(rooms) => effects = commands::take(app, room_menu(rooms)),
+        Msg::Connected(report) => connected(app, report),
+        Msg::Status(text) => say(app, text),
+    }
+    let now = app.now;
+    app.status.take_if(|status| status.until <= now);
+    effects.extend(send(app, |progress| matches!(progress, Progress::Undoable { until } if *until <= now)));
+    effects
+}
+
+fn say(app: &mut App, text: Result<String, String>) {
+    let time = if text.is_ok() { STATUS_TIME } else { 2 * STATUS_TIME };
+    app.status = Some(Status { text, until: app.now + time });
+}
+
+fn send(app: &mut App, is_ready: impl Fn(&Progress) -> bool) -> Vec<Effect> {
+    let ready = app.outbox.release(is_ready);
+    for (_, ask) in &ready {
+        if let Ask::Decide(decide) = ask {
+            app.absence.forget(&decide.item);
+        }
+    }
+    ready.into_iter().map(|(ticket, ask)| Effect::Job(Job::Send(ticket, ask))).collect()
+}
+
+fn answered(app: &mut App, ticket: Ticket, answer: Result<String, String>) {
+    match answer {
+        Err(cause) => app.outbox.fail(ticket, cause),
+        Ok(summary) => {
+            let Some(sent) = app.outbox.remove(ticket) else { return };
+            say(app, Ok(if summary.is_empty() { sent.draft.summary } else { summary }));
+        }
+    }
+}
+
+fn room_menu(rooms: Vec<(String, Address)>) -> Step {
+    let text = if rooms.is_empty() { "You know no other room. `init` and `login` add one." } else { "" };
+    let choice = |(key, (name, address)): (char, (String, Address))| {
+        Choice::new(key, name, address.host_label().to_owned(), Step::Run(Effect::Switch(address)))
+    };
+    Step::menu("Change rooms", text, choice_keys().zip(rooms).map(choice).collect())
+}
+
+fn connected(app: &mut App, report: Result<Vec<String>, String>) {
+    app.status = None;
+    let (title, lines) = match report {
+        Ok(lines) => {
+            app.setting.connection = Connection::Connected;
+            ("Connected", lines)
+        }
+        Err(cause) => ("Could not connect", cause.lines().map(Into::into).collect()),
+    };
+    app.popup = Some(Popup::Report { title: title.into(), lines, scroll: 0 });
+}

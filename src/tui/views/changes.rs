@@ -1,0 +1,101 @@
+//! The changes pane: each side's diff, from this machine's own git.
+
+use ratatui::layout::Rect;
+
+use super::{Painter, WIDE};
+use crate::tui::app::Target;
+use crate::tui::app::changes::{ChangesPane, DiffLine, Source};
+use crate::tui::theme::Ink;
+use crate::tui::widgets::canvas::{padded, size, split_left, split_top};
+use crate::tui::widgets::words::{Words, path, say};
+
+const NUMBER_WIDTH: usize = 4;
+
+impl Painter<'_> {
+    pub(super) fn changes(&mut self, area: Rect, pane: &ChangesPane) {
+        let width = usize::from(area.width);
+        let remarks: Vec<_> =
+            self.remarks(pane).into_iter().flat_map(|remark| remark.wrap(width.saturating_sub(2))).collect();
+        let (top, area) = split_top(area, remarks.len());
+        self.canvas.put_all(padded(top), remarks);
+        self.target(area, Target::Details);
+        if width < WIDE || pane.sources.len() == 1 {
+            return self.diff(area, pane, pane.shown);
+        }
+        let (first, (left, right)) =
+            ((pane.shown / 2 * 2).min(pane.sources.len() - 2), split_left(area, width / 2));
+        self.diff(left, pane, first);
+        self.diff(right, pane, first + 1);
+    }
+
+    fn remarks(&self, pane: &ChangesPane) -> Vec<Words> {
+        let merges =
+            pane.loaded.as_ref().and_then(|loaded| loaded.merges_cleanly).map(|is_clean| match is_clean {
+                true => say(Ink::Good, "✓ git would merge this file cleanly")
+                    .muted(", which does not mean that it still works"),
+                false => say(Ink::Danger, "✗ git would find a conflict in this file"),
+            });
+        let is_shown = |branch| pane.sources.iter().any(|source| source.branch.as_ref() == Some(branch));
+        let orders =
+            self.scene.rows.merge_orders.values().filter(|order| is_shown(&order.second)).map(|order| {
+                let reminder = say(Ink::Uses, format!("▲ Merge {} before {}", order.first, order.second));
+                reminder.muted(format!(", because of {} (set by {})", order.because, order.by))
+            });
+        merges.into_iter().chain(orders).collect()
+    }
+
+    fn diff(&mut self, area: Rect, pane: &ChangesPane, index: usize) {
+        let source = &pane.sources[index];
+        let branch = say(
+            Ink::Accent,
+            source.branch.as_deref().filter(|branch| *branch != source.who).unwrap_or_default(),
+        );
+        let title = say(Ink::Strong, &source.who).beside(branch);
+        let file = path(&source.path, usize::from(area.width).saturating_sub(title.width() + 6));
+        let inner = self.canvas.panel(
+            area,
+            title.beside(file),
+            if index == pane.shown { Ink::Focus } else { Ink::Border },
+        );
+        if pane.sources.len() > 1 {
+            let place = say(Ink::Muted, format!("{} of {}", index + 1, pane.sources.len()));
+            self.canvas.label(area, usize::from(area.height).saturating_sub(1), place);
+        }
+        let (width, height) = size(padded(inner));
+        let mut lines = preface(source, width);
+        match pane.loaded.as_ref().and_then(|loaded| loaded.sides.get(index)) {
+            None => lines.push(say(Ink::Muted, "Reading…")),
+            Some(Err(why)) => lines.extend(say(Ink::Muted, why).wrap(width)),
+            // Each line takes a row at least, so those past the window need not be built.
+            Some(Ok(diff)) => {
+                let (near, far) = diff.split_at(diff.len().min(self.app.scroll + height));
+                lines.extend(near.iter().flat_map(|line| diff_rows(line, width)));
+                lines.resize(lines.len() + far.len(), Words::default());
+            }
+        }
+        self.scrolling(inner, lines);
+    }
+}
+
+fn preface(source: &Source, width: usize) -> Vec<Words> {
+    if !source.unwritten {
+        return Vec::new();
+    }
+    let mut lines =
+        say(Ink::Warning, "◐ Its edit waits for your decision, so it is not in the file yet.").wrap(width);
+    lines.push(Words::default());
+    lines
+}
+
+fn diff_rows(line: &DiffLine, width: usize) -> Vec<Words> {
+    let (number, ink, sign, text) = match line {
+        DiffLine::Gap => return vec![say(Ink::Border, format!("{:>NUMBER_WIDTH$}", "…"))],
+        DiffLine::Same(number, text) => (number, Ink::Text, ' ', text),
+        DiffLine::Removed(number, text) => (number, Ink::Removed, '-', text),
+        DiffLine::Added(number, text) => (number, Ink::Added, '+', text),
+    };
+    let mut gutter = Some(say(Ink::Muted, format!("{number:>NUMBER_WIDTH$} ")).ink(ink, format!("{sign} ")));
+    let room = width.saturating_sub(NUMBER_WIDTH + 3);
+    let rows = say(ink, text).cut(4 * room).wrap(room);
+    rows.into_iter().map(|row| gutter.take().unwrap_or_default().pad(NUMBER_WIDTH + 3).then(row)).collect()
+}

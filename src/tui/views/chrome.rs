@@ -1,0 +1,282 @@
+//! What surrounds every view: header, tabs, banners, notices and footer.
+
+use std::time::Duration;
+
+use ratatui::layout::Rect;
+
+use super::{NARROW, Painter, WIDE};
+use crate::protocol::text::{counted, listed};
+use crate::protocol::{Handling, short_age};
+use crate::tui::app::away::Summary;
+use crate::tui::app::outbox::{Outgoing, Progress};
+use crate::tui::app::panes::View;
+use crate::tui::app::popup::Popup;
+use crate::tui::app::{Link, Target};
+use crate::tui::keymap::{BINDINGS, Command};
+use crate::tui::offers::offer;
+use crate::tui::theme::Ink;
+use crate::tui::widgets::canvas::{cells, padded, size, split_bottom, split_top};
+use crate::tui::widgets::document::Document;
+use crate::tui::widgets::words::{Words, say};
+
+impl Painter<'_> {
+    pub(super) fn header(&mut self, area: Rect) {
+        let (app, width) = (self.app, usize::from(area.width));
+        let link = match app.link {
+            Link::Connecting => say(Ink::Muted, "◐ connecting"),
+            Link::Live => say(Ink::Good, "● live"),
+            Link::Lost { .. } => say(Ink::Danger, "✗ unreachable"),
+        };
+        let needs = match app.room.queue.len() {
+            0 => Words::default(),
+            _ if width < NARROW => Words::default(),
+            count => {
+                let ink =
+                    if app.room.queue.iter().any(|item| item.blocked) { Ink::Alert } else { Ink::Notice };
+                say(ink, format!(" {count} need{} you ", if count == 1 { "s" } else { "" }))
+            }
+        };
+        let right = say(Ink::Muted, if app.muted { "muted" } else { "" }).beside(needs).beside(link);
+        let mut place = say(Ink::Muted, " · ").text(&app.setting.host);
+        if app.room.is_agentmash() && width >= NARROW {
+            place = place.muted(" · ").text("AgentMash");
+        }
+        if app.room.loaded {
+            place = place.muted(" · ").text(app.room.rows.settings.mode);
+        }
+        let demo = if app.setting.demo { say(Ink::Notice, " DEMO ").text(" ") } else { Words::default() };
+        let room = width.saturating_sub(right.width() + place.width() + demo.width() + 3).max(6);
+        let left = demo.then(say(Ink::Strong, app.room_name()).cut(room)).then(place);
+        self.canvas.put(padded(area), 0, left.spread(right, width.saturating_sub(2)));
+    }
+
+    pub(super) fn tabs(&mut self, area: Rect) {
+        let (app, width) = (self.app, usize::from(area.width));
+        let mut line = say(Ink::Text, " ");
+        for (view, name, command) in View::TABS {
+            let key = app.keymap.hint(command);
+            let tab = match self.count_in(view).filter(|count| *count > 0 && width >= WIDE) {
+                _ if view != app.view && width < 79 => say(Ink::Muted, format!(" {key} ")),
+                Some(count) => {
+                    say(Ink::Muted, format!(" {key} ")).text(name).ink(Ink::Warning, format!(" {count} "))
+                }
+                None => say(Ink::Muted, format!(" {key} ")).text(format!("{name} ")),
+            };
+            let place = Rect { x: area.x + cells(line.width()), width: cells(tab.width()), ..area };
+            self.target(place, Target::Command(command));
+            line = line
+                .then(if view == app.view { tab.recolor(Ink::Tab) } else { tab })
+                .text(if width >= WIDE { " " } else { "" });
+        }
+        self.canvas.put(area, 0, line);
+    }
+
+    fn count_in(&self, view: View) -> Option<usize> {
+        let rows = self.scene.rows;
+        match view {
+            View::Collisions => Some(rows.collisions.values().filter(|row| row.settled.is_none()).count()),
+            View::Radar => {
+                let handlings = rows
+                    .breaks
+                    .values()
+                    .map(|row| row.handling)
+                    .chain(rows.rewrites.values().map(|row| row.handling));
+                Some(handlings.filter(|handling| *handling == Handling::Open).count())
+            }
+            _ => None,
+        }
+    }
+
+    /// While the room is away: why, and how old the rest of the screen is. Gives what is left of `area`.
+    pub(super) fn link_banner(&mut self, area: Rect) -> Rect {
+        let Link::Lost { cause, since, retry_at } = &self.app.link else { return area };
+        let age = if self.app.room.loaded {
+            format!(" This is the room as it was {}.", self.scene.ago(*since))
+        } else {
+            String::new()
+        };
+        let retry = match retry_at.since(self.scene.now).as_secs() {
+            0 => " Retrying…".into(),
+            _ => format!(" Retrying in {}.", self.scene.left(*retry_at)),
+        };
+        let lines =
+            say(Ink::Text, format!("{}{age}{retry}", sentence(cause))).wrap(padded(area).width.into());
+        let (banner, rest) = split_top(area, lines.len().min(4));
+        self.canvas.put_all(padded(banner), lines);
+        self.canvas.tint(banner, Ink::Alert);
+        rest
+    }
+
+    /// Takes the bottom of `area` for what happened while nobody was here, and gives the rest.
+    pub(super) fn away(&mut self, area: Rect) -> Rect {
+        let Some(summary) = self.app.absence.shown(&self.app.room) else { return area };
+        let mut document = Document::new(usize::from(area.width).saturating_sub(4));
+        self.describe_absence(summary, &mut document);
+        let (rest, panel) =
+            split_bottom(area, (document.lines.len() + 2).min(usize::from(area.height) * 2 / 5));
+        let title = say(Ink::Strong, "While you were away")
+            .muted(format!(" since {}", self.scene.clock(summary.since)));
+        let inner = self.canvas.panel(panel, title, Ink::Warning);
+        self.canvas.put_all(padded(inner), document.lines);
+        rest
+    }
+
+    fn describe_absence(&self, summary: &Summary, document: &mut Document) {
+        let scene = self.scene;
+        let waiting = |parked: bool| {
+            let waits = scene.rows.waits.values().filter(|wait| wait.parked == parked && !wait.cleared);
+            say(
+                Ink::Warning,
+                listed(
+                    waits.map(|wait| format!("{} for {}", scene.name(&wait.agent), scene.age(wait.since))),
+                    6,
+                ),
+            )
+        };
+        document.field("parked", waiting(true));
+        document.field("waiting", waiting(false));
+        let waited = summary.waits.iter().map(|(name, (times, total))| match times {
+            1 => format!("{name} {}", short_age(*total)),
+            _ => format!("{name} {} in {times} waits", short_age(*total)),
+        });
+        document.field("waited", say(Ink::Text, listed(waited, 6)));
+        document.field(
+            "work",
+            say(
+                Ink::Text,
+                format!(
+                    "{}; {} closed without you",
+                    counted(summary.edits, "edit"),
+                    counted(summary.closed_count, "item")
+                ),
+            ),
+        );
+        document.fields("closed", summary.closed.iter().map(|headline| say(Ink::Muted, headline)));
+    }
+
+    /// Decisions on their way, those that failed, and the status line, over the bottom of `area`.
+    pub(super) fn notices(&mut self, area: Rect) {
+        let (width, height) = size(padded(area));
+        let status = self.app.status.iter().flat_map(|status| match &status.text {
+            Ok(text) => say(Ink::Good, "✓ ").text(text).wrap(width),
+            Err(why) => say(Ink::Warning, "▲ ").text(why).wrap(width),
+        });
+        let mut lines: Vec<_> = self
+            .app
+            .outbox
+            .items
+            .iter()
+            .flat_map(|outgoing| self.outgoing(outgoing, width))
+            .chain(status)
+            .collect();
+        lines.drain(..lines.len().saturating_sub(height / 2));
+        let (_, strip) = split_bottom(area, lines.len());
+        self.canvas.clear(strip);
+        self.canvas.put_all(padded(strip), lines);
+    }
+
+    fn outgoing(&self, outgoing: &Outgoing, width: usize) -> Vec<Words> {
+        let summary = &outgoing.draft.summary;
+        match &outgoing.progress {
+            Progress::Undoable { until } => {
+                let seconds = until.since(self.scene.now).as_millis().div_ceil(1_000) as u64;
+                self.scene.changes_exactly_at(*until - Duration::from_secs(seconds.saturating_sub(1)));
+                let hint =
+                    if width < NARROW { format!("{seconds}s") } else { format!("sending in {seconds}s") };
+                vec![
+                    say(Ink::Text, format!(" {summary}"))
+                        .spread(say(Ink::Text, format!("{hint} ")), width)
+                        .recolor(Ink::Tab),
+                ]
+            }
+            Progress::Sending => vec![
+                say(Ink::Text, format!(" {summary}"))
+                    .spread(say(Ink::Text, "sending… "), width)
+                    .recolor(Ink::Tab),
+            ],
+            Progress::Failed(cause) => say(Ink::Danger, "✗ Failed: ")
+                .text(summary)
+                .text(". ")
+                .ink(Ink::Danger, sentence(cause))
+                .wrap(width),
+        }
+    }
+
+    pub(super) fn footer(&mut self, area: Rect) {
+        let (app, area) = (self.app, padded(area));
+        let fixed = |hints: &[(&str, &str)]| {
+            hints.iter().fold(Words::default(), |line, (key, label)| line.beside(hint(key, label)))
+        };
+        let line = match &app.popup {
+            Some(Popup::Menu(_)) => fixed(&[("esc", "cancel")]),
+            Some(Popup::Prompt(_)) => fixed(&[("enter", "done"), ("esc", "cancel")]),
+            Some(Popup::Commands(list)) if list.typing => {
+                fixed(&[("enter", "run"), ("up down", "move"), ("esc", "close")])
+            }
+            Some(Popup::Commands(_)) => fixed(&[("enter", "run"), ("/", "find"), ("esc", "close")]),
+            Some(Popup::Report { .. }) => fixed(&[("esc", "close")]),
+            None if app.typing_filter => {
+                let width = usize::from(area.width);
+                let input = app.filters.get(&app.view).cloned().unwrap_or_default();
+                let terms =
+                    say(Ink::Muted, if width >= 76 { "agent: path: symbol: class: !not" } else { "" });
+                let hints = if width >= NARROW {
+                    terms.beside(fixed(&[("enter", "keep"), ("esc", "clear")]))
+                } else {
+                    Words::default()
+                };
+                say(Ink::Key, "/")
+                    .then(input.show(width.saturating_sub(hints.width() + 2)))
+                    .spread(hints, width)
+            }
+            None => self.hints(area),
+        };
+        self.canvas.put(area, 0, line);
+    }
+
+    /// The keys that work now. Whole hints are left out, least useful first, until the rest fit.
+    fn hints(&mut self, area: Rect) -> Words {
+        let (app, width) = (self.app, usize::from(area.width));
+        let ranked = BINDINGS.iter().filter(|binding| binding.footer_rank > 0);
+        let mut hints: Vec<_> = ranked
+            .filter_map(|binding| {
+                let label = offer(app, binding.command).ok().filter(|offer| !offer.label.is_empty())?.label;
+                let mut key = app.keymap.hint(binding.command);
+                if binding.command == Command::Down {
+                    key = format!("{key}/{}", app.keymap.hint(Command::Up));
+                }
+                Some((binding, hint(&key, &shortened(&label, (width.saturating_sub(14) / 2).clamp(8, 24)))))
+            })
+            .collect();
+        while hints.len() > 1 && hints.iter().map(|(_, words)| words.width() + 2).sum::<usize>() > width + 2 {
+            let least = (0..hints.len()).max_by_key(|index| hints[*index].0.footer_rank).unwrap_or(0);
+            hints.remove(least);
+        }
+        hints.into_iter().fold(Words::default(), |line, (binding, words)| {
+            let (length, line) = (words.width(), line.beside(words));
+            let place = Rect { x: area.x + cells(line.width() - length), width: cells(length), ..area };
+            self.target(place, Target::Command(binding.command));
+            line
+        })
+    }
+}
+
+fn hint(key: &str, label: &str) -> Words {
+    say(Ink::Key, key).text(" ").text(label)
+}
+
+/// Cuts a name rather than the verb after it: `alice·cl… wins`.
+fn shortened(label: &str, max: usize) -> String {
+    match label.rsplit_once(' ') {
+        Some((name, verb @ ("wins" | "first"))) => {
+            format!("{} {verb}", say(Ink::Text, name).cut(max - verb.len() - 1))
+        }
+        _ => say(Ink::Text, label).cut(max.max(16)).to_string(),
+    }
+}
+
+/// With a capital and a full stop.
+pub fn sentence(text: &str) -> String {
+    let mut letters = text.trim_end_matches('.').chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
+}

@@ -1,0 +1,245 @@
+//! The details of things that a person settles.
+
+use crate::protocol::text::{counted, listed};
+use crate::protocol::{
+    Basis, Break, Collision, Contract, Escalation, Opinion, Place, RefereeOutcome, Rewrite, Side, UseSite,
+    Verdict,
+};
+use crate::tui::app::entry::Thing;
+use crate::tui::theme::Ink;
+use crate::tui::views::marks;
+use crate::tui::views::scene::Scene;
+use crate::tui::widgets::document::Document;
+use crate::tui::widgets::words::{Words, path, say};
+
+const SHOWN_USES: usize = 50;
+
+impl Scene<'_> {
+    /// For queue items that have no sides.
+    pub(super) fn case_in_brief(&self, thing: &Thing, document: &mut Document) {
+        let is_narrow = document.width < crate::tui::views::NARROW;
+        let lines = match *thing {
+            Thing::Break(found, contract) => {
+                let uses = listed(
+                    found.uses.iter().map(|site| format!("{}:{}", site.path.file_name(), site.line)),
+                    3,
+                );
+                let whose = self.whose(found.affected.as_ref(), &found.place);
+                [
+                    marks::signature(&contract.change),
+                    say(Ink::Muted, "used at ").text(uses).muted(" by ").then(whose),
+                ]
+            }
+            Thing::Rewrite(rewrite) => {
+                let files = rewrite
+                    .files
+                    .iter()
+                    .map(|file| format!("{} ({})", file.path.file_name(), self.name(&file.holder)));
+                let commands = listed(rewrite.suspects.iter().map(|suspect| &suspect.command), 2);
+                [
+                    say(Ink::Muted, "$ ").text(commands),
+                    say(Ink::Muted, "changed held files: ").text(listed(files, 3)),
+                ]
+            }
+            Thing::Attention(agent) => {
+                [self.badge(agent).beside(marks::task(agent.task.as_deref())), self.doing(agent).0]
+            }
+            _ => return,
+        };
+        let [first, second] = lines;
+        if is_narrow || first.width() + second.width() + 2 > document.width {
+            document.line(first);
+            document.line(second);
+        } else {
+            document.line(first.beside(second));
+        }
+    }
+
+    /// What comes before the keys.
+    pub(super) fn describe_case(&self, thing: &Thing, document: &mut Document) {
+        match *thing {
+            Thing::Escalation(escalation) => self.decision(escalation, document),
+            Thing::Collisions(ref collisions) => self.rating(collisions, document),
+            Thing::Contract(contract) => self.contract(contract, document),
+            Thing::Break(found, contract) => {
+                self.contract(contract, document);
+                self.broken(found, contract, document);
+            }
+            Thing::Rewrite(rewrite) => self.rewrite(rewrite, document),
+            _ => {}
+        }
+    }
+
+    /// What comes after the keys, as it can be long.
+    pub(super) fn evidence(&self, thing: &Thing, document: &mut Document) {
+        match *thing {
+            Thing::Escalation(escalation) => {
+                self.verdicts(escalation, document);
+                match escalation.blast_radius.as_deref() {
+                    Some(sites @ [_, ..]) => uses("Blast radius", sites, document),
+                    found => {
+                        document.heading("Blast radius");
+                        let text = if found.is_some() {
+                            "No other file uses it."
+                        } else {
+                            "Unknown: no machine with the checkout has looked yet."
+                        };
+                        document.paragraph(say(Ink::Muted, text));
+                    }
+                }
+            }
+            Thing::Break(found, _) => uses("Broken", &found.uses, document),
+            _ => {}
+        }
+    }
+
+    fn decision(&self, escalation: &Escalation, document: &mut Document) {
+        let Some(decision) = &escalation.decision else { return };
+        document.heading("Decision");
+        document.optional("winner", decision.winner.map(|side| &escalation.party(side).name));
+        document.optional("note", decision.note.as_ref());
+        document.field("by", say(Ink::Text, &decision.by).muted(format!(", {}", self.ago(decision.at))));
+        for &side in Side::ALL {
+            let party = escalation.party(side);
+            let heard = match party.heard {
+                Some(at) => say(Ink::Good, format!("✓ heard {}", self.ago(at))),
+                None => say(Ink::Warning, "◐ hears at its next step"),
+            };
+            document.field(
+                escalation.directive(side).as_str(),
+                say(marks::side_ink(side), &party.name).beside(heard),
+            );
+        }
+    }
+
+    fn verdicts(&self, escalation: &Escalation, document: &mut Document) {
+        if escalation.verdicts.is_empty() {
+            return;
+        }
+        document.heading("Verdicts");
+        for Verdict { name, opinion, .. } in &escalation.verdicts {
+            let (stance, reason) = match opinion {
+                Opinion::Reconcile { merge_plan } => ("would reconcile both".into(), merge_plan),
+                Opinion::DeferToHuman { question } => ("asks a person".into(), question),
+                Opinion::Recommend { winner, rationale, confidence } => (
+                    format!(
+                        "recommends {} ({:.0}% sure)",
+                        escalation.party(*winner).name,
+                        confidence * 100.0
+                    ),
+                    rationale,
+                ),
+            };
+            document.paragraph(say(Ink::Strong, name).text(" ").text(stance));
+            document.hanging(say(Ink::Text, "  "), say(Ink::Muted, format!("“{reason}”")));
+        }
+        if escalation.is_open() && escalation.referee == RefereeOutcome::HumanRequired {
+            document.paragraph(say(Ink::Warning, "The verdicts settle nothing, so it is yours to decide."));
+        }
+    }
+
+    fn rating(&self, collisions: &[&Collision], document: &mut Document) {
+        document.gap();
+        for collision in collisions {
+            let rating = &collision.rating;
+            let is_our_guess = rating.basis == Basis::Import && self.app.room.is_agentmash();
+            let source = if is_our_guess { " (found from this checkout's imports)" } else { "" };
+            if collisions.len() > 1 {
+                document.field("file", path(&collision.b.path, document.width));
+            }
+            document.field(
+                "rated",
+                marks::confidence(rating.confidence)
+                    .text(format!(": {}{source}", rating.basis.explanation())),
+            );
+            document.field("shared", marks::names(&rating.shared, 12));
+            if let Some(settled) = &collision.settled {
+                let outcome = say(Ink::Good, format!("✓ {}", settled.outcome.as_str().replace('_', " ")));
+                document
+                    .field("settled", outcome.muted(format!(" by {}, {}", settled.by, self.ago(settled.at))));
+                document.optional("link", settled.url.as_ref());
+                document.optional("note", settled.note.as_ref());
+            }
+        }
+    }
+
+    fn whose(&self, agent: Option<&crate::protocol::AgentId>, place: &Place) -> Words {
+        let name = agent.map(|agent| self.name(agent));
+        match (name, place.branch.as_deref()) {
+            (Some(name), Some(branch)) if name != branch => {
+                say(Ink::Text, name).muted(" on ").ink(Ink::Accent, branch)
+            }
+            (Some(name), _) => say(Ink::Text, name),
+            (None, branch) => say(Ink::Accent, branch.unwrap_or("another checkout")),
+        }
+    }
+
+    fn contract(&self, contract: &Contract, document: &mut Document) {
+        let change = &contract.change;
+        document.field("before", say(Ink::Removed, format!("− {}", change.before)));
+        document.field(
+            "after",
+            change
+                .after
+                .as_ref()
+                .map_or_else(|| say(Ink::Muted, "removed"), |after| say(Ink::Added, format!("+ {after}"))),
+        );
+        document.field("in", path(&change.defined_in, usize::MAX));
+        let commit = contract
+            .commit
+            .as_ref()
+            .map_or_else(|| "not committed".into(), |commit| format!("commit {commit:.7}"));
+        document.field(
+            "by",
+            self.whose(contract.author.as_ref(), &contract.place)
+                .muted(format!(", {}, {commit}", self.ago(contract.at))),
+        );
+    }
+
+    fn broken(&self, found: &Break, contract: &Contract, document: &mut Document) {
+        let when = if found.place.shares_checkout(&contract.place) {
+            " now, in the same checkout"
+        } else {
+            " on merge"
+        };
+        document.field("breaks", self.whose(found.affected.as_ref(), &found.place).ink(Ink::Uses, when));
+        document.field("state", marks::handling(found.handling));
+        let branches = [&found.place.branch, &contract.place.branch].map(Option::as_ref);
+        let orders = self.rows.merge_orders.values().filter(|order| {
+            branches.contains(&Some(&order.first)) && branches.contains(&Some(&order.second))
+        });
+        document.fields(
+            "order",
+            orders.map(|order| say(Ink::Text, format!("{} merges before {}", order.first, order.second))),
+        );
+    }
+
+    fn rewrite(&self, rewrite: &Rewrite, document: &mut Document) {
+        let label = if rewrite.suspects.len() > 1 { "one of" } else { "command" };
+        let commands = rewrite.suspects.iter().map(|suspect| {
+            say(Ink::Strong, &suspect.command).muted(" by ").text(self.name_or(&suspect.agent, &suspect.name))
+        });
+        document.fields(label, commands);
+        document.fields(
+            "rewrote",
+            rewrite
+                .files
+                .iter()
+                .map(|file| path(&file.path, usize::MAX).muted(", held by ").text(self.name(&file.holder))),
+        );
+        document.field("when", say(Ink::Text, self.ago(rewrite.at)));
+        document.field("state", marks::handling(rewrite.handling));
+    }
+}
+
+fn uses(title: &str, sites: &[UseSite], document: &mut Document) {
+    document.heading(format!("{title}: {}", counted(sites.len(), "use")));
+    for site in sites.iter().take(SHOWN_USES) {
+        document.line(
+            path(&site.path, document.width.saturating_sub(6)).ink(Ink::Accent, format!(":{}", site.line)),
+        );
+    }
+    if sites.len() > SHOWN_USES {
+        document.line(say(Ink::Muted, format!("and {} more", sites.len() - SHOWN_USES)));
+    }
+}

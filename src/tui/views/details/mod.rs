@@ -1,0 +1,139 @@
+//! Everything about one thing: in brief under the queue, and in full beside a list.
+
+mod cases;
+mod records;
+mod sides;
+
+use super::marks;
+use super::scene::Scene;
+use crate::protocol::{Message, Notice, Symbol};
+use crate::tui::app::entry::{Entry, Thing};
+use crate::tui::app::facets::Facets;
+use crate::tui::app::panes::Pane;
+use crate::tui::offers::choices;
+use crate::tui::theme::Ink;
+use crate::tui::widgets::document::Document;
+use crate::tui::widgets::words::{Words, say};
+
+const THREAD_NOTES: usize = 8;
+
+impl Scene<'_> {
+    pub fn title(&self, thing: &Thing) -> Words {
+        let name = match thing {
+            Thing::Agent(agent) => return self.badge(agent),
+            Thing::Escalation(_)
+            | Thing::Turn { .. }
+            | Thing::Attention(_)
+            | Thing::Collisions(_)
+            | Thing::Break(..)
+            | Thing::Rewrite(_) => {
+                let (ink, mark, name) = marks::kind(thing);
+                let symbols = Facets::of(thing, self.rows).symbols;
+                return say(ink, format!("{mark} {name}")).beside(marks::symbols(&symbols, 2));
+            }
+            Thing::Standing(_) => "Standing decision",
+            Thing::Contract(_) => "Changed contract",
+            Thing::MergeOrder(_) => "Merge order",
+            Thing::Zone(_) => "Hot zone",
+            Thing::Intent(_) => "Intent",
+            Thing::Hold(_) => "Hold",
+            Thing::Lease(_) => "Lease",
+            Thing::Claim(_) => "Claim",
+            Thing::Density(_) => "Conflict density",
+            Thing::Ignored(_) => "Ignored path",
+            Thing::Event(_) => "Event",
+            Thing::Audit(_) => "Audit entry",
+            Thing::Note(_) => "Note",
+        };
+        say(Ink::Strong, name)
+    }
+
+    /// At most `height` lines: who and what, then what each key will cause.
+    pub fn brief(&self, thing: &Thing, height: usize, document: &mut Document) {
+        match self.sides(thing) {
+            Some(sides) => sides::in_brief(&sides, document),
+            None => self.case_in_brief(thing, document),
+        }
+        if self.app.focus == Pane::Queue {
+            let keys = self.keys();
+            if document.lines.len() + keys.len() < height {
+                document.gap();
+            }
+            keys.into_iter().for_each(|(key, consequence)| document.line(key.then(consequence)));
+        }
+        document.lines.truncate(height);
+    }
+
+    /// For the selection only, as its keys are part of it.
+    pub fn describe(&self, thing: &Thing, document: &mut Document) {
+        if let Some(sides) = self.sides(thing) {
+            sides::in_full(&sides, document);
+        }
+        self.describe_case(thing, document);
+        self.describe_record(thing, document);
+        let keys = self.keys();
+        if !keys.is_empty() {
+            document.heading("Keys");
+            keys.into_iter().for_each(|(key, consequence)| document.hanging(key, consequence));
+        }
+        self.evidence(thing, document);
+        let item = self.app.selected().and_then(Entry::item_id);
+        self.messages(document, |message| match thing {
+            Thing::Agent(agent) | Thing::Attention(agent) => message.agent == agent.id,
+            _ => item.is_some() && message.about == item,
+        });
+        self.thread(&Facets::of(thing, self.rows).symbols, document);
+    }
+
+    fn keys(&self) -> Vec<(Words, Words)> {
+        let key = |(command, offer): (_, crate::tui::offers::Offer)| {
+            (self.key(command).muted(" → "), say(Ink::Text, offer.consequence))
+        };
+        choices(self.app).into_iter().map(key).collect()
+    }
+
+    /// What was sent to agents, and whether it has reached them.
+    fn messages(&self, document: &mut Document, is_wanted: impl Fn(&Message) -> bool) {
+        let mut messages: Vec<_> = self.rows.messages.values().filter(|message| is_wanted(message)).collect();
+        messages.sort_by_key(|message| message.queued);
+        if !messages.is_empty() {
+            document.heading("Messages");
+        }
+        for message in messages {
+            let text = match &message.notice {
+                Notice::Tell { text, .. } => format!("“{text}”"),
+                notice => crate::agent::advice::word(notice, message.audience),
+            };
+            let whose = if message.audience == crate::protocol::Audience::Person { "'s person" } else { "" };
+            let when = self.ago(message.delivered.unwrap_or(message.queued));
+            document.line(
+                marks::delivery(message)
+                    .muted(format!(" {when}, to "))
+                    .text(self.name(&message.agent))
+                    .text(whose),
+            );
+            document.hanging(say(Ink::Text, "  "), say(Ink::Muted, text));
+        }
+    }
+
+    fn thread(&self, symbols: &[Symbol], document: &mut Document) {
+        let notes = self
+            .app
+            .room
+            .notes()
+            .iter()
+            .filter(|note| symbols.iter().any(|symbol| symbol.meets(&note.symbol)));
+        let notes: Vec<_> = notes.rev().take(THREAD_NOTES).collect();
+        if !notes.is_empty() {
+            document.heading("Thread");
+        }
+        for note in notes.into_iter().rev() {
+            document.line(say(Ink::Strong, &note.author).muted(format!(
+                "  {}, {}",
+                note.kind,
+                self.ago(note.ts)
+            )));
+            document.hanging(say(Ink::Text, "  "), say(Ink::Text, &note.text));
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Panels of entries. Only the rows that show are built.
+
+use ratatui::layout::Rect;
+
+use super::Painter;
+use crate::tui::app::Target;
+use crate::tui::app::entry::Entry;
+use crate::tui::app::list::Sort;
+use crate::tui::app::panes::Pane;
+use crate::tui::theme::Ink;
+use crate::tui::widgets::canvas::{cells, padded, size};
+use crate::tui::widgets::document::Document;
+use crate::tui::widgets::words::{Words, say};
+
+/// The cursor's mark at the left, and a space at the right.
+const MARGINS: usize = 3;
+
+impl Painter<'_> {
+    pub(super) fn list(&mut self, area: Rect, pane: Pane) {
+        if !area.is_empty() {
+            let (inner, scene) = (self.pane(area, pane), self.scene);
+            self.entries(inner, pane, 1, |entry, width| vec![scene.row(entry, width)]);
+        }
+    }
+
+    pub(super) fn border(&self, pane: Pane) -> Ink {
+        if pane == self.app.focus { Ink::Focus } else { Ink::Border }
+    }
+
+    /// Draws a pane's box, titled with its count and whatever narrows or holds it.
+    pub(super) fn pane(&mut self, area: Rect, pane: Pane) -> Rect {
+        let (app, list) = (self.app, self.app.list(pane));
+        let count = match pane {
+            Pane::Zones => app.room.zones.total.to_string(),
+            _ if list.hidden > 0 => format!("{} of {}", list.count(), list.count() + list.hidden),
+            Pane::Queue | Pane::Agents | Pane::Collisions | Pane::Map => list.count().to_string(),
+            _ => String::new(),
+        };
+        let mut title = say(if pane == app.focus { Ink::Key } else { Ink::Strong }, pane);
+        if !count.is_empty() {
+            title = title.muted(format!(" {count}"));
+        }
+        if !app.filter_text().is_empty() {
+            title = title.ink(Ink::Warning, format!(" /{}", app.filter_text()));
+        }
+        let inner = self.canvas.panel(area, title, self.border(pane));
+        match &app.room.archive {
+            Some(archive) if pane.is_feed() => {
+                let is_loading = archive.loading.as_ref().is_some_and(|(loading, _)| *loading == pane);
+                self.canvas.label(
+                    area,
+                    0,
+                    say(Ink::Notice, if is_loading { " loading… " } else { " paused " }),
+                );
+            }
+            _ if list.sort != Sort::Rank => {
+                self.canvas.label(area, 0, say(Ink::Muted, format!("by {}", list.sort)))
+            }
+            _ => {}
+        }
+        self.target(area, Target::Pane(pane));
+        inner
+    }
+
+    /// Fills `inner` with the pane's entries, each `row_height` lines as `describe` gives them.
+    pub(super) fn entries(
+        &mut self,
+        inner: Rect,
+        pane: Pane,
+        row_height: usize,
+        describe: impl Fn(&Entry, usize) -> Vec<Words>,
+    ) {
+        let (list, (width, height)) = (self.app.list(pane), size(inner));
+        if list.entries().is_empty() {
+            return self.explain_empty(inner, pane);
+        }
+        let (shown, has_focus) = (height / row_height, pane == self.app.focus);
+        let offset = list.window(shown);
+        for (row, (index, entry)) in list.entries().iter().enumerate().skip(offset).take(shown).enumerate() {
+            let area = Rect { y: inner.y + cells(row * row_height), height: cells(row_height), ..inner };
+            let is_selected = list.cursor() == Some(index) && (has_focus || pane == Pane::Queue);
+            let is_heading = matches!(entry, Entry::Heading(..));
+            let lines = describe(entry, width.saturating_sub(MARGINS) + usize::from(is_heading));
+            let marked = lines.into_iter().enumerate().map(|(line, words)| match line {
+                _ if is_heading => say(Ink::Text, " ").then(words),
+                0 if is_selected => say(if has_focus { Ink::Key } else { Ink::Muted }, "▸ ").then(words),
+                _ => say(Ink::Text, "  ").then(words),
+            });
+            self.canvas.put_all(area, marked);
+            if is_selected && has_focus {
+                self.canvas.tint(area, Ink::Selected);
+            }
+            if !is_heading {
+                self.target(area, Target::Row(pane, entry.clone()));
+            }
+        }
+        self.canvas.scrollbar(inner, offset * row_height, list.entries().len() * row_height);
+        self.drawn.windows.insert(pane, (offset, shown));
+    }
+
+    pub(super) fn explain_empty(&mut self, inner: Rect, pane: Pane) {
+        let mut document = Document::new(padded(inner).width.into());
+        self.scene.nothing_in(pane, &mut document);
+        self.canvas.put_all(padded(inner), document.lines);
+    }
+
+    /// All that is known about the selection.
+    pub(super) fn details(&mut self, area: Rect) {
+        let Some(thing) = self.app.selected_thing().filter(|_| !area.is_empty()) else { return };
+        let border = if self.app.cover.is_some() { Ink::Focus } else { Ink::Border };
+        let inner = self.canvas.panel(area, self.scene.title(&thing), border);
+        let mut document = Document::new(padded(inner).width.into());
+        self.scene.describe(&thing, &mut document);
+        self.scrolling(inner, document.lines);
+        if self.drawn.scroll_limit > self.app.scroll && self.app.cover.is_none() {
+            let more = self.scene.key(crate::tui::keymap::Command::DetailsDown).muted(" more");
+            self.canvas.label(area, usize::from(area.height) - 1, more);
+        }
+        self.target(area, Target::Details);
+    }
+
+    /// The frame's one piece of text that scrolls.
+    pub(super) fn scrolling(&mut self, inner: Rect, lines: Vec<Words>) {
+        let limit = self.canvas.scrolled(inner, lines, self.app.scroll);
+        self.drawn.scroll_limit = self.drawn.scroll_limit.max(limit);
+        self.drawn.scroll_page = inner.height.into();
+    }
+}

@@ -1,0 +1,108 @@
+//! Drawing. A view reads the state and changes nothing.
+
+mod changes;
+mod chrome;
+mod details;
+mod digest;
+mod empty;
+mod lists;
+mod map;
+mod marks;
+mod popups;
+mod room;
+mod rows;
+mod scene;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+
+use self::scene::Scene;
+use super::app::panes::{Pane, View};
+use super::app::{App, Cover, Drawn, Link, Target};
+use super::theme::{Ink, Theme};
+use super::widgets::canvas::{Canvas, size, split_bottom, split_left, split_top};
+
+/// From this width, a list and its details stand side by side.
+const WIDE: usize = 110;
+/// Below this width, rows give up their words for marks.
+const NARROW: usize = 60;
+
+struct Painter<'a> {
+    canvas: Canvas<'a>,
+    scene: &'a Scene<'a>,
+    app: &'a App,
+    drawn: Drawn,
+}
+
+pub fn view(app: &App, theme: &Theme, buffer: &mut Buffer) -> Drawn {
+    let (scene, screen) = (Scene::of(app), buffer.area);
+    let mut painter =
+        Painter { canvas: Canvas { buffer, theme }, scene: &scene, app, drawn: Drawn::default() };
+    painter.canvas.tint(screen, Ink::Background);
+    let (header, rest) = split_top(screen, 1);
+    let (tabs, rest) = split_top(rest, usize::from(screen.height >= 12));
+    let (body, footer) = split_bottom(rest, 1);
+    painter.header(header);
+    painter.tabs(tabs);
+    let body = painter.link_banner(body);
+    let view_area = painter.away(body);
+    painter.body(view_area);
+    if app.room.loaded && app.link != Link::Live {
+        painter.canvas.dim(body);
+    }
+    painter.notices(body);
+    painter.footer(footer);
+    painter.popup(body);
+    Drawn { next_change: scene.next_change(), ..painter.drawn }
+}
+
+impl Painter<'_> {
+    fn body(&mut self, area: Rect) {
+        match (&self.app.cover, self.app.view) {
+            _ if !self.app.room.loaded => self.not_loaded(area),
+            (Some(Cover::Details), _) => self.details(area),
+            (Some(Cover::Changes(pane)), _) => self.changes(area, pane),
+            (None, View::Room) => self.room(area),
+            (None, View::Map) => self.map(area),
+            (None, View::Activity) => self.activity(area),
+            (None, View::Digest) => self.digest(area),
+            (None, view) => self.list_and_details(area, view.first_pane()),
+        }
+    }
+
+    fn list_and_details(&mut self, area: Rect, pane: Pane) {
+        let (width, height) = size(area);
+        let entries = self.app.list(pane).entries().len();
+        let (list, details) = match entries {
+            0 => (area, Rect::ZERO),
+            _ if width >= WIDE => {
+                split_left(area, if pane == Pane::Decide { width * 9 / 20 } else { width * 11 / 20 })
+            }
+            _ if height < 14 => (area, Rect::ZERO),
+            _ => split_top(
+                area,
+                (entries + 2).clamp(5, if pane == Pane::Work { height * 3 / 5 } else { height * 2 / 5 }),
+            ),
+        };
+        self.list(list, pane);
+        self.details(details);
+    }
+
+    /// The pane with the focus gets most of the room.
+    fn activity(&mut self, area: Rect) {
+        let (width, height) = size(area);
+        let (mut rest, details) =
+            if width >= WIDE + 30 { split_left(area, width * 2 / 3) } else { (area, Rect::ZERO) };
+        let other = if height < 15 { 0 } else { height / 4 };
+        for &pane in View::Activity.panes() {
+            let own;
+            (own, rest) = split_top(rest, if pane == self.app.focus { height - 2 * other } else { other });
+            self.list(own, pane);
+        }
+        self.details(details);
+    }
+
+    fn target(&mut self, area: Rect, target: Target) {
+        self.drawn.targets.push((area, target));
+    }
+}

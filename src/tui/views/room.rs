@@ -1,0 +1,237 @@
+//! The first screen, which answers one question: does anything need me?
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use ratatui::layout::Rect;
+use ratatui::widgets::StatefulWidget;
+use tui_tree_widget::{Tree, TreeItem, TreeState};
+
+use super::scene::Scene;
+use super::{NARROW, Painter, WIDE, marks};
+use crate::protocol::text::counted;
+use crate::protocol::{Agent, AgentId, Notice, RepoPath, Timestamp};
+use crate::tui::app::Target;
+use crate::tui::app::entry::{Entry, Thing};
+use crate::tui::app::panes::Pane;
+use crate::tui::app::zones::ZoneNode;
+use crate::tui::theme::Ink;
+use crate::tui::widgets::canvas::{line_of, padded, size, split_left, split_top};
+use crate::tui::widgets::charts::{bar, sparkline};
+use crate::tui::widgets::document::Document;
+use crate::tui::widgets::words::{Words, path, say};
+
+/// From this width, the details of the selection get a column of their own.
+const VERY_WIDE: usize = 170;
+const SPARK_CELLS: usize = 8;
+const SPARK_STEP: Duration = Duration::from_mins(2);
+
+type Sparks<'a> = BTreeMap<&'a AgentId, [u32; SPARK_CELLS]>;
+
+impl Painter<'_> {
+    pub(super) fn room(&mut self, area: Rect) {
+        let rows = self.scene.rows;
+        if rows.agents.is_empty() && rows.events.is_empty() && self.app.room.queue.is_empty() {
+            let (queue, rest) = split_top(area, 3);
+            self.queue(queue, 0);
+            return self.welcome(rest);
+        }
+        let has_column = usize::from(area.width) >= VERY_WIDE && self.app.selected().is_some();
+        let (area, column) =
+            split_left(area, usize::from(area.width) * if has_column { 13 } else { 20 } / 20);
+        self.details(column);
+
+        let (height, queued) = (usize::from(area.height), self.app.list(Pane::Queue).count());
+        let brief = match height {
+            _ if queued == 0 || has_column => 0,
+            ..12 => 0,
+            12..30 => 4,
+            _ => 6,
+        };
+        let listed = queued.clamp(
+            1,
+            if height < 12 {
+                height.saturating_sub(5).max(1)
+            } else {
+                (height / 6).max(3) + usize::from(height >= 20)
+            },
+        );
+        let (queue, rest) = split_top(area, 2 + listed + brief + brief.min(1));
+        self.queue(queue, brief);
+        self.below_queue(rest);
+    }
+
+    fn below_queue(&mut self, area: Rect) {
+        let ((width, height), focus) = (size(area), self.app.focus);
+        let agents = self.app.list(Pane::Agents).count();
+        let wanted = if height >= 2 * agents + 9 { 2 * agents + 2 } else { agents + 2 };
+        let upper = match height {
+            ..9 if focus == Pane::Feed => 0,
+            ..9 => height,
+            _ if focus == Pane::Feed => height / 3,
+            _ => wanted.max(height * 2 / 5).min(height - (height / 4).max(3)),
+        };
+        let (upper, feed) = split_top(area, upper);
+        let (left, right) = split_left(
+            upper,
+            match width {
+                ..72 if focus == Pane::Zones => 0,
+                ..72 => width,
+                _ => width * 3 / 5,
+            },
+        );
+        self.agents(left);
+        self.zones(right);
+        self.list(feed, Pane::Feed);
+    }
+
+    /// With `brief` lines under it about its selected item.
+    fn queue(&mut self, area: Rect, brief: usize) {
+        let (inner, scene) = (self.pane(area, Pane::Queue), self.scene);
+        let (list, below) = split_top(inner, usize::from(inner.height).saturating_sub(brief + brief.min(1)));
+        self.entries(list, Pane::Queue, 1, |entry, width| vec![scene.row(entry, width)]);
+        let selected = self.app.list(Pane::Queue).selected().and_then(|entry| self.app.room.thing(entry));
+        if let Some(thing) = selected.filter(|_| brief > 0) {
+            self.canvas.divider(area, usize::from(list.height) + 1, self.border(Pane::Queue));
+            let text = padded(split_top(below, 1).1);
+            let mut document = Document::new(text.width.into());
+            scene.brief(&thing, brief, &mut document);
+            self.canvas.put_all(text, document.lines);
+        }
+    }
+
+    fn agents(&mut self, area: Rect) {
+        if area.is_empty() {
+            return;
+        }
+        let (inner, scene) = (self.pane(area, Pane::Agents), self.scene);
+        let is_roomy = usize::from(inner.height) >= 2 * self.app.list(Pane::Agents).count()
+            && usize::from(inner.width) >= NARROW - 16;
+        let sparks = if usize::from(inner.width) >= NARROW { scene.sparks() } else { Sparks::new() };
+        let busiest = sparks.values().flatten().copied().max().unwrap_or(0);
+        self.entries(inner, Pane::Agents, 1 + usize::from(is_roomy), |entry, width| {
+            let Some(Thing::Agent(agent)) = scene.app.room.thing(entry) else { return Vec::new() };
+            let spark =
+                sparks.get(&agent.id).map(|counts| sparkline(counts, busiest.max(4))).unwrap_or_default();
+            scene.agent_lines(agent, spark, width, is_roomy)
+        });
+    }
+
+    fn zones(&mut self, area: Rect) {
+        if area.is_empty() {
+            return;
+        }
+        let (inner, list) = (self.pane(area, Pane::Zones), self.app.list(Pane::Zones));
+        let (width, height) = size(inner);
+        let Some(Entry::Zone(selected)) = list.selected() else {
+            return self.explain_empty(inner, Pane::Zones);
+        };
+        let offset = list.window(height);
+        let shown = &list.entries()[offset..list.entries().len().min(offset + height)];
+        let mut state = TreeState::default();
+        let items =
+            self.zone_items(&self.app.room.zones.roots, &[], width.saturating_sub(4), shown, &mut state);
+        let Ok(tree) = Tree::new(&items) else { return };
+        let tree = tree.node_open_symbol("▾ ").node_closed_symbol("▸ ").node_no_children_symbol("  ");
+        // The widget scrolls only as far as what it has drawn, so it first draws off the screen.
+        tree.clone().render(
+            Rect::new(0, 0, 1, 1),
+            &mut ratatui::buffer::Buffer::empty(Rect::new(0, 0, 1, 1)),
+            &mut state,
+        );
+        state.scroll_down(offset);
+        tree.render(padded(inner).intersection(self.canvas.buffer.area), self.canvas.buffer, &mut state);
+        for (row, entry) in shown.iter().enumerate() {
+            if self.app.focus == Pane::Zones && *entry == Entry::Zone(selected.clone()) {
+                self.canvas.tint(line_of(inner, row), Ink::Selected);
+            }
+            self.target(line_of(inner, row), Target::Row(Pane::Zones, entry.clone()));
+        }
+        self.canvas.scrollbar(inner, offset, list.entries().len());
+        self.drawn.windows.insert(Pane::Zones, (offset, height));
+    }
+
+    /// `above` leads from a root to the parent of `paths`.
+    fn zone_items(
+        &self,
+        paths: &[RepoPath],
+        above: &[RepoPath],
+        width: usize,
+        shown: &[Entry],
+        state: &mut TreeState<RepoPath>,
+    ) -> Vec<TreeItem<'static, RepoPath>> {
+        let zones = paths.iter().filter_map(|path| self.app.room.zones.node(path));
+        let item = |zone: &ZoneNode| {
+            let trail = [above, std::slice::from_ref(&zone.path)].concat();
+            let children = self.zone_items(&zone.children, &trail, width, shown, state);
+            if !self.app.folded.contains(&zone.path) {
+                state.open(trail);
+            }
+            let words = match shown.contains(&Entry::Zone(zone.path.clone())) {
+                true => self.scene.zone_row(zone, above.last(), width, 2 * above.len()),
+                false => Words::default(),
+            };
+            TreeItem::new(zone.path.clone(), self.canvas.line(&words), children).ok()
+        };
+        zones.filter_map(item).collect()
+    }
+}
+
+impl<'a> Scene<'a> {
+    /// Each agent's edits in the last few steps of the clock.
+    fn sparks(&self) -> Sparks<'a> {
+        let step = SPARK_STEP.as_millis() as i64;
+        let current = self.now.0 / step;
+        let mut sparks = Sparks::new();
+        for event in self.rows.events.iter().filter(|event| event.path.is_some()) {
+            if let Ok(back @ ..SPARK_CELLS) = usize::try_from(current - event.ts.0 / step) {
+                sparks.entry(&event.agent).or_default()[SPARK_CELLS - 1 - back] += 1;
+            }
+        }
+        if !sparks.is_empty() {
+            self.changes_at(Timestamp((current + 1) * step));
+        }
+        sparks
+    }
+
+    fn agent_lines(&self, agent: &Agent, spark: Words, width: usize, is_roomy: bool) -> Vec<Words> {
+        let name = Words::default().column(self.badge(agent), self.name_width(width) + 2);
+        let (doing, is_notable) = self.doing(agent);
+        let task = agent.task.as_ref().map(|task| say(Ink::Text, task));
+        let right = spark.then(say(Ink::Muted, self.age(agent.last_seen)).align_right(4));
+        let told = self
+            .rows
+            .messages
+            .values()
+            .filter(|message| message.agent == agent.id && matches!(message.notice, Notice::Tell { .. }));
+        let told = told
+            .max_by_key(|message| message.queued)
+            .map(|message| say(Ink::Muted, "message ").then(marks::delivery(message)));
+        if !is_roomy {
+            return vec![
+                name.then(task.filter(|_| !is_notable).unwrap_or(doing))
+                    .spread(told.filter(|_| width >= WIDE / 3).unwrap_or(right), width),
+            ];
+        }
+        let branch = say(Ink::Accent, agent.place.branch.as_deref().unwrap_or_default()).cut(24);
+        let second = say(Ink::Text, "  ").then(branch.beside(doing)).spread(told.unwrap_or_default(), width);
+        vec![name.then(task.unwrap_or_default()).spread(right, width), second]
+    }
+
+    fn zone_row(&self, zone: &ZoneNode, parent: Option<&RepoPath>, width: usize, indent: usize) -> Words {
+        let (ink, state) = match zone.confidence {
+            _ if zone.settled => (Ink::Good, say(Ink::Good, "✓")),
+            Some(confidence) if !zone.is_folder => {
+                (marks::confidence_ink(confidence), marks::confidence(confidence))
+            }
+            _ => (Ink::Accent, say(Ink::Muted, counted(zone.agents.len(), "agent"))),
+        };
+        let cells = width.saturating_sub(26).min(10);
+        let heat = bar(ink, zone.edits.into(), self.app.room.zones.most_edits().into(), cells);
+        let right = if cells > 2 { heat.text(" ").then(state.pad(8)) } else { state };
+        let name = parent.and_then(|parent| zone.path.get(parent.len() + 1..)).unwrap_or(&zone.path);
+        let width = width.saturating_sub(indent);
+        let name = path(name, width.saturating_sub(right.width() + 2));
+        if zone.is_folder { name.recolor(Ink::Text).muted("/") } else { name }.spread(right, width)
+    }
+}

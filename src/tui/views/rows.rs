@@ -1,0 +1,294 @@
+//! One line for each kind of entry. Columns leave a narrow row in the order of their importance.
+
+use super::scene::Scene;
+use super::{NARROW, marks};
+use crate::protocol::text::{counted, listed};
+use crate::protocol::{
+    Activity, AuditEntry, Break, Collision, Contract, Escalation, Event, EventKind, Handling, Intent, Lease,
+    LeaseState, Obstacle, Rewrite, Side, Stage,
+};
+use crate::room::QueueItem;
+use crate::tui::app::entry::{Entry, Thing};
+use crate::tui::app::outbox::Progress;
+use crate::tui::theme::Ink;
+use crate::tui::widgets::charts::bar;
+use crate::tui::widgets::document::rule;
+use crate::tui::widgets::words::{Words, path, say};
+
+impl Scene<'_> {
+    pub fn row(&self, entry: &Entry, width: usize) -> Words {
+        if let Entry::Heading(title, count) = entry {
+            return rule(say(Ink::Strong, title).muted(format!(" {count}")), width);
+        }
+        let Some(thing) = self.app.room.thing(entry) else { return Words::default() };
+        let (left, right) = match self.app.room.queued(entry) {
+            Some(item) => self.queue_row(item, &thing, width),
+            None => self.parts(&thing, width),
+        };
+        left.spread(self.progress(entry).unwrap_or(right), width)
+    }
+
+    /// Where a decision about the entry stands, until the room has stored it.
+    fn progress(&self, entry: &Entry) -> Option<Words> {
+        Some(match self.app.outbox.about(&entry.item_id()?)?.progress {
+            Progress::Undoable { .. } | Progress::Sending => say(Ink::Accent, "sending…"),
+            Progress::Failed(_) => say(Ink::Danger, "✗ failed"),
+        })
+    }
+
+    fn queue_row(&self, item: &QueueItem, thing: &Thing, width: usize) -> (Words, Words) {
+        let (ink, mark, name) = marks::kind(thing);
+        let kind = match thing {
+            _ if width >= NARROW - 12 => say(ink, format!("{mark} {name}")).pad(12),
+            Thing::Escalation(_) => say(ink, format!("{mark} {name} ")),
+            _ => say(ink, format!("{mark} ")),
+        };
+        let age = self.age(item.since);
+        let age = match item.blocked {
+            true => say(Ink::Warning, if width >= NARROW { format!("waiting {age}") } else { age }),
+            false => say(Ink::Muted, age),
+        };
+        (kind.then(self.headline(thing, width)), age)
+    }
+
+    /// What a queue item is about, the most telling part first.
+    pub fn headline(&self, thing: &Thing, width: usize) -> Words {
+        let between = |a, b| say(Ink::Text, self.name(a)).muted(" and ").text(self.name(b));
+        match *thing {
+            Thing::Escalation(escalation) => {
+                let file = escalation.a.path.as_ref().filter(|_| width >= 90).map(|file| path(file, 40));
+                let sides = between(&escalation.a.agent, &escalation.b.agent);
+                marks::symbols(&escalation.symbols, 2).beside(sides).beside(file.unwrap_or_default())
+            }
+            Thing::Turn { wait, path: file, holder } => path(file, width / 4)
+                .beside(say(Ink::Text, self.name(&wait.agent)).muted(" waits for ").text(self.name(holder))),
+            Thing::Attention(agent) => {
+                let asks = matches!(agent.activity, Activity::Permission { .. });
+                say(Ink::Text, self.name(&agent.id))
+                    .text(if asks { " " } else { " is " })
+                    .then(self.doing(agent).0.recolor(Ink::Text))
+            }
+            Thing::Break(found, contract) => break_headline(found, contract, width),
+            Thing::Rewrite(rewrite) => self.rewrite_headline(rewrite),
+            Thing::Collisions(ref collisions) => {
+                let shared =
+                    marks::names(collisions.iter().flat_map(|collision| &collision.rating.shared), 2);
+                let files = match collisions[..] {
+                    [only] => path(&only.b.path, width / 3),
+                    _ => say(Ink::Muted, counted(collisions.len(), "file")),
+                };
+                let sides = between(&collisions[0].a.agent, &collisions[0].b.agent);
+                if shared.width() == 0 { files.beside(sides) } else { shared.beside(sides).beside(files) }
+            }
+            _ => Words::default(),
+        }
+    }
+
+    fn rewrite_headline(&self, rewrite: &Rewrite) -> Words {
+        let files = listed(rewrite.files.iter().map(|file| file.path.file_name()), 2);
+        match &rewrite.suspects[..] {
+            [only] => say(Ink::Text, &only.command).muted(" by ").text(self.name_or(&only.agent, &only.name)),
+            [] => say(Ink::Text, "something"),
+            several => say(Ink::Text, format!("one of {} commands", several.len())),
+        }
+        .muted(" rewrote ")
+        .text(files)
+    }
+
+    /// The left and the right of a row.
+    fn parts(&self, thing: &Thing, width: usize) -> (Words, Words) {
+        let age = |time| say(Ink::Muted, self.age(time));
+        let left = |until| say(Ink::Muted, format!("{} left", self.left(until)));
+        let by = |agent| Words::default().column(say(Ink::Text, self.name(agent)), self.name_width(width));
+        let warning = |handling, at| {
+            let (ink, mark, _) = marks::kind(thing);
+            let mark = say(if handling == Handling::Open { ink } else { Ink::Muted }, format!("{mark} "));
+            (mark.then(self.headline(thing, width)), marks::handling(handling).beside(age(at)))
+        };
+        match *thing {
+            Thing::Escalation(escalation) => self.decision_row(escalation, width),
+            Thing::Collisions(ref collisions) => {
+                (self.collision_row(collisions[0], width), age(collisions[0].at))
+            }
+            Thing::Break(found, _) => warning(found.handling, found.at),
+            Thing::Rewrite(rewrite) => warning(rewrite.handling, rewrite.at),
+            Thing::Standing(standing) => (
+                marks::symbols(&standing.symbols, 2).beside(say(Ink::Text, &standing.text)),
+                age(standing.at),
+            ),
+            Thing::Contract(contract) => {
+                let branch = say(Ink::Muted, contract.place.branch.as_deref().unwrap_or_default());
+                (
+                    say(Ink::Muted, "· ").then(marks::signature(&contract.change)).beside(branch),
+                    age(contract.at),
+                )
+            }
+            Thing::MergeOrder(order) => {
+                (say(Ink::Text, &order.first).muted(" before ").text(&order.second), age(order.at))
+            }
+            Thing::Intent(intent) => (
+                by(&intent.agent).then(intent_summary(intent)),
+                intent.expires.map_or_else(|| say(Ink::Muted, "this turn"), left),
+            ),
+            Thing::Hold(hold) => {
+                let waits_here = |obstacle: &Obstacle| matches!(obstacle, Obstacle::File { checkout, path, .. } if (checkout, path) == (&hold.checkout, &hold.path));
+                let waiting = self.rows.waits.values().filter(|wait| waits_here(&wait.obstacle)).count();
+                let line = if waiting > 0 {
+                    say(Ink::Warning, format!("{waiting} waiting"))
+                } else {
+                    Words::default()
+                };
+                (by(&hold.agent).then(path(&hold.path, width / 2)), line.beside(age(hold.since)))
+            }
+            Thing::Lease(lease) => (
+                by(&lease.agent).then(lease_summary(lease)),
+                lease.expires.map_or_else(|| say(Ink::Warning, "◐ in line"), left),
+            ),
+            Thing::Claim(claim) => {
+                let until =
+                    if claim.until_merged { say(Ink::Muted, "until merged") } else { left(claim.expires) };
+                let owner = say(Ink::Text, self.name_or(&claim.agent, &claim.developer));
+                let what = say(Ink::Text, listed(&claim.paths, 2)).beside(say(Ink::Muted, &claim.task));
+                (Words::default().column(owner, self.name_width(width)).then(what), until)
+            }
+            Thing::Density(density) => {
+                let most = self.app.room.density.iter().map(|row| row.episodes).max().unwrap_or(0);
+                let ink = if density.conflicts > 0 { Ink::Warning } else { Ink::Accent };
+                let symbol =
+                    Words::default().column(say(Ink::Symbol, density.symbol.name()), (width / 3).min(22));
+                let counts =
+                    format!("{} of {} met", density.conflicts, counted(density.episodes as usize, "edit"));
+                (
+                    symbol.then(bar(ink, density.episodes.into(), most.into(), width / 6)),
+                    say(Ink::Muted, counts),
+                )
+            }
+            Thing::Ignored(ignored) => (path(ignored, width), Words::default()),
+            Thing::Event(event) => (self.event_row(event, width), Words::default()),
+            Thing::Audit(entry) => (self.audit_row(entry, width), Words::default()),
+            Thing::Note(note) => {
+                let start = self.stamped(note.ts, &note.author, width);
+                (
+                    start.ink(Ink::Symbol, note.symbol.name()).beside(say(Ink::Text, &note.text)),
+                    Words::default(),
+                )
+            }
+            Thing::Turn { .. } | Thing::Attention(_) | Thing::Agent(_) | Thing::Zone(_) => Default::default(),
+        }
+    }
+
+    fn decision_row(&self, escalation: &Escalation, width: usize) -> (Words, Words) {
+        let outcome = match (
+            escalation.winner(),
+            escalation.decision.as_ref().and_then(|decision| decision.note.as_ref()),
+        ) {
+            (Some(side), _) => format!("{} won", escalation.party(side).name),
+            (None, Some(note)) => format!("“{note}”"),
+            (None, None) => "a side left".into(),
+        };
+        let heard = Side::ALL.iter().filter(|side| escalation.party(**side).heard.is_some()).count();
+        let heard = match heard {
+            _ if width < NARROW - 12 => Words::default(),
+            2 => say(Ink::Muted, "both heard"),
+            _ => say(Ink::Warning, format!("{heard} of 2 heard")),
+        };
+        let age = escalation.decision.as_ref().map(|decision| say(Ink::Muted, self.age(decision.at)));
+        let left =
+            say(Ink::Good, "✓ ").then(marks::symbols(&escalation.symbols, 2)).beside(say(Ink::Text, outcome));
+        (left, heard.beside(age.unwrap_or_default()))
+    }
+
+    fn collision_row(&self, collision: &Collision, width: usize) -> Words {
+        let state = match &collision.settled {
+            Some(settled) => say(Ink::Good, "✓ ").muted(settled.outcome.as_str().replace('_', " ")),
+            None => say(marks::confidence_ink(collision.rating.confidence), "× ")
+                .then(marks::confidence(collision.rating.confidence)),
+        };
+        let file = match collision.a.path == collision.b.path {
+            true => path(&collision.a.path, width * 2 / 5),
+            false => {
+                say(Ink::Text, collision.a.path.file_name()).muted(" → ").text(collision.b.path.file_name())
+            }
+        };
+        let sides = say(
+            Ink::Muted,
+            format!("{} and {}", self.name(&collision.a.agent), self.name(&collision.b.agent)),
+        );
+        state.pad(8).text(" ").then(file).beside(marks::names(&collision.rating.shared, 2)).beside(sides)
+    }
+
+    /// The time and the author that start a record's row.
+    fn stamped(&self, time: crate::protocol::Timestamp, name: &str, width: usize) -> Words {
+        Words::default()
+            .column(say(Ink::Muted, self.clock(time)), if width >= NARROW - 12 { 9 } else { 0 })
+            .column(say(Ink::Text, name), self.name_width(width))
+    }
+
+    fn event_row(&self, event: &Event, width: usize) -> Words {
+        let start = self
+            .stamped(event.ts, &self.name_or(&event.agent, &event.agent_name), width)
+            .column(marks::class(event.class), 1);
+        let room = width.saturating_sub(start.width());
+        let names = if event.targets.is_empty() {
+            marks::names(&event.symbols, 3)
+        } else {
+            marks::targets(&event.targets, 3)
+        };
+        start.then(match (&event.kind, &event.path, event.files) {
+            (_, _, Some(files @ 2..)) => say(Ink::Text, format!("changed {files} files at once")),
+            (EventKind::Prompt, ..) => {
+                say(Ink::Muted, format!("› {}", event.task.as_deref().unwrap_or("a new prompt")))
+            }
+            (EventKind::SessionEnd, ..) => say(Ink::Muted, "left the room"),
+            (EventKind::Other(kind), ..) => say(Ink::Muted, kind),
+            (_, Some(file), _) if room < 40 => path(file, room),
+            (_, Some(file), _) => {
+                let column = (room * 9 / 20).min(44);
+                Words::default()
+                    .column(path(file, column), column)
+                    .column(marks::lines(event.lines.unwrap_or_default()), 9)
+                    .then(names)
+            }
+            (_, None, _) => names
+                .beside(event.purpose.as_ref().map(|purpose| say(Ink::Muted, purpose)).unwrap_or_default()),
+        })
+    }
+
+    fn audit_row(&self, entry: &AuditEntry, width: usize) -> Words {
+        let name = match (&entry.agent, &entry.agent_name) {
+            (Some(agent), Some(name)) => self.name_or(agent, name),
+            _ => entry.engineer.to_string(),
+        };
+        let action = say(Ink::Accent, &entry.action).pad(if width >= NARROW { 19 } else { 0 });
+        let detail = say(Ink::Muted, entry.detail.as_deref().unwrap_or_default());
+        self.stamped(entry.ts, &name, width)
+            .then(action.beside(marks::symbols(&entry.symbols, 2)).beside(detail))
+    }
+}
+
+fn break_headline(found: &Break, contract: &Contract, width: usize) -> Words {
+    let change = &contract.change;
+    let signature = marks::signature(change);
+    let what = if signature.width() <= width * 2 / 5 { signature } else { say(Ink::Symbol, &change.symbol) };
+    let uses = listed(found.uses.iter().map(|site| format!("{}:{}", site.path.file_name(), site.line)), 1);
+    let line = what.muted(" breaks ").text(uses);
+    match contract.place.branch.as_ref().filter(|_| !found.place.shares_checkout(&contract.place)) {
+        Some(branch) => line.muted(" on merge of ").text(branch),
+        None => line,
+    }
+}
+
+fn intent_summary(intent: &Intent) -> Words {
+    let note = match (&intent.purpose, intent.stage) {
+        (Some(purpose), _) => purpose.to_string(),
+        (None, Stage::Provisional) => "being written".into(),
+        (None, _) => String::new(),
+    };
+    let danger = if intent.targets.iter().any(|target| target.destructive) { "destructive" } else { "" };
+    marks::targets(&intent.targets, 3).beside(say(Ink::Warning, danger)).beside(say(Ink::Muted, note))
+}
+
+fn lease_summary(lease: &Lease) -> Words {
+    let state = if lease.state == LeaseState::Granted { "granted" } else { "asked for" };
+    marks::symbols(&lease.scope, 3).beside(say(Ink::Muted, format!("{state}, priority {}", lease.priority)))
+}

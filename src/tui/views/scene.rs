@@ -1,0 +1,96 @@
+//! What a frame is drawn from. It notes when each age on screen will next read differently, so
+//! that the screen sleeps until then.
+
+use std::cell::Cell;
+use std::time::Duration;
+
+use crate::protocol::{AgentId, Rows, Timestamp, short_age};
+use crate::tui::app::App;
+use crate::tui::keymap::Command;
+use crate::tui::theme::Ink;
+use crate::tui::widgets::words::{Words, say, width};
+
+pub struct Scene<'a> {
+    pub app: &'a App,
+    pub rows: &'a Rows,
+    pub now: Timestamp,
+    /// Of a column of agents' names.
+    name_width: usize,
+    next_change: Cell<Option<Timestamp>>,
+}
+
+impl<'a> Scene<'a> {
+    pub fn of(app: &'a App) -> Self {
+        let rows = &app.room.rows;
+        // A sample is enough for a column that cuts long names anyway.
+        let name_width =
+            rows.agents.keys().take(40).map(|agent| width(&rows.name_of(agent))).max().unwrap_or(0);
+        Self { app, rows, now: app.now, name_width, next_change: Cell::new(None) }
+    }
+
+    pub fn next_change(&self) -> Option<Timestamp> {
+        self.next_change.get()
+    }
+
+    /// Rounded up to a whole second, so that many ages share one frame.
+    pub fn changes_at(&self, time: Timestamp) {
+        let time = Timestamp(time.0.saturating_add(999) / 1_000 * 1_000);
+        self.changes_exactly_at(time);
+    }
+
+    pub fn changes_exactly_at(&self, time: Timestamp) {
+        if time > self.now {
+            self.next_change.set(Some(self.next_change.get().map_or(time, |next| next.min(time))));
+        }
+    }
+
+    pub fn age(&self, since: Timestamp) -> String {
+        let age = self.now.since(since);
+        let unit = unit_of(age);
+        self.changes_at(since + Duration::from_secs((age.as_secs() / unit + 1) * unit));
+        short_age(age)
+    }
+
+    pub fn ago(&self, time: Timestamp) -> String {
+        format!("{} ago", self.age(time))
+    }
+
+    pub fn left(&self, until: Timestamp) -> String {
+        let left = until.since(self.now);
+        let unit = unit_of(left);
+        self.changes_at(until - Duration::from_secs(left.as_secs() / unit * unit) + Duration::from_millis(1));
+        short_age(left)
+    }
+
+    /// The time of day, or the day and the minute once it is no longer plain which day is meant.
+    pub fn clock(&self, time: Timestamp) -> String {
+        let pattern = match self.now.since(time).as_secs() / 3_600 {
+            ..20 => "%H:%M:%S",
+            20..144 => "%a %H:%M",
+            _ => "%b %d",
+        };
+        time.utc().with_timezone(&self.app.time_zone).format(pattern).to_string()
+    }
+
+    pub fn name(&self, agent: &AgentId) -> String {
+        self.rows.name_of(agent)
+    }
+
+    /// For records, which outlive their agents.
+    pub fn name_or(&self, agent: &AgentId, then: &str) -> String {
+        if self.rows.agents.contains_key(agent) { self.name(agent) } else { then.into() }
+    }
+
+    pub fn name_width(&self, row_width: usize) -> usize {
+        self.name_width.clamp(6, (row_width / 3).clamp(6, 22))
+    }
+
+    pub fn key(&self, command: Command) -> Words {
+        say(Ink::Key, self.app.keymap.hint(command))
+    }
+}
+
+/// In seconds, as `short_age` picks it.
+fn unit_of(span: Duration) -> u64 {
+    [86_400, 3_600, 60].into_iter().find(|unit| span.as_secs() >= *unit).unwrap_or(1)
+}

@@ -1,0 +1,72 @@
+//! Paragraphs and labelled fields, wrapped to a width.
+
+use std::fmt::Display;
+
+use super::words::{Words, say};
+use crate::tui::theme::Ink;
+
+const LABEL_WIDTH: usize = 10;
+
+pub struct Document {
+    pub width: usize,
+    pub lines: Vec<Words>,
+}
+
+impl Document {
+    pub fn new(width: usize) -> Self {
+        Self { width, lines: Vec::new() }
+    }
+
+    /// One line, cut if it is too long.
+    pub fn line(&mut self, words: Words) {
+        self.lines.push(words.cut(self.width));
+    }
+
+    pub fn paragraph(&mut self, words: Words) {
+        self.lines.extend(words.wrap(self.width));
+    }
+
+    /// A paragraph whose later lines start under its first word, not under `lead`.
+    pub fn hanging(&mut self, lead: Words, words: Words) {
+        let indent = lead.width();
+        let mut lead = Some(lead);
+        for line in words.wrap(self.width.saturating_sub(indent)) {
+            self.lines.push(lead.take().unwrap_or_default().pad(indent).then(line));
+        }
+    }
+
+    /// Left out when `value` is empty.
+    pub fn field(&mut self, label: &str, value: Words) {
+        if value.width() > 0 {
+            self.hanging(say(Ink::Muted, label).pad(LABEL_WIDTH), value);
+        }
+    }
+
+    pub fn optional(&mut self, label: &str, value: Option<impl Display>) {
+        self.field(label, value.map(|value| say(Ink::Text, value)).unwrap_or_default());
+    }
+
+    /// The label goes on the first value only.
+    pub fn fields(&mut self, label: &str, values: impl IntoIterator<Item = Words>) {
+        for (index, value) in values.into_iter().enumerate() {
+            self.field(if index == 0 { label } else { "" }, value);
+        }
+    }
+
+    pub fn gap(&mut self) {
+        if self.lines.last().is_some_and(|line| line.width() > 0) {
+            self.lines.push(Words::default());
+        }
+    }
+
+    pub fn heading(&mut self, text: impl Display) {
+        self.gap();
+        self.line(rule(say(Ink::Strong, text), self.width));
+    }
+}
+
+/// `title`, then a line to the edge.
+pub fn rule(title: Words, width: usize) -> Words {
+    let rest = width.saturating_sub(title.width() + 1);
+    title.text(" ").ink(Ink::Border, "─".repeat(rest)).cut(width)
+}
