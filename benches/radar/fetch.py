@@ -33,6 +33,8 @@ def repository_of(package: Package, cache: Path) -> Path:
     for path, source in sources_of(repo, package.language).items():
         (repo / path).write_bytes(SUPPRESSIONS.sub(b"", source))
     if package.language == "typescript":
+        for unchecked in [file for file in repo.rglob("*") if file.is_file() and file.suffix != ".ts"]:
+            unchecked.unlink()
         (repo / "tsconfig.json").write_text(json.dumps(TSCONFIG))
     elif package.language == "go":
         go.keep_what_compiles(package, repo, cache)

@@ -199,7 +199,7 @@ impl Reader<'_> {
         }
         let target = item.field("body")?.child_of_kind("type_item").and_then(|target| target.field("type"));
         let base = match (base.last_name(), target) {
-            (Some("Deref"), Some(target)) => self.named_type(target),
+            (Some("Deref"), Some(target)) => self.named_type(target).or(Some(Reference::foreign())),
             // What a foreign trait lends cannot be seen, and it would make every removal uncertain.
             (Some(name), _) if super::types::is_standard_trait(name) => None,
             _ => Some(base),
