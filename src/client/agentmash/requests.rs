@@ -22,6 +22,8 @@ pub async fn ask<R: Request>(client: &Client, request: &R) -> Result<R::Answer, 
     }
     let answer: Box<dyn Any + Send> = if let Some(report) = like::<Report>(request) {
         Box::new(client.report(&report).await?)
+    } else if let Some(decide) = like(request) {
+        Box::new(super::settle::decide(client, decide).await?)
     } else if let Some(resolve) = like(request) {
         Box::new(client.resolve_path(resolve).await?)
     } else if let Some(claim) = like(request) {
@@ -144,7 +146,7 @@ impl Client {
     }
 
     /// Protocol 1 says only how many it released, so the claims are listed first.
-    pub(super) async fn release_claims(&self, request: ReleaseClaims) -> Result<Released, Failure> {
+    async fn release_claims(&self, request: ReleaseClaims) -> Result<Released, Failure> {
         let ReleaseClaims { actor, claim: wanted, paths, all } = request;
         let query =
             v1::ClaimsQuery { developer: Some(actor.developer.clone()), ..v1::ClaimsQuery::default() };

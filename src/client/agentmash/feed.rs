@@ -1,0 +1,124 @@
+//! Following an AgentMash room: events from its socket, and the rest by asking again.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::mirror::{Mirror, Standing, WINDOW_MINUTES};
+use super::{history, settle};
+use crate::client::feed::Outlet;
+use crate::client::socket::Socket;
+use crate::client::{Client, Failure, FeedEvent, Snapshot, http};
+use crate::protocol::v1::{self, LiveFrame};
+use crate::protocol::{RoomInfo, Seq};
+
+const MAX_EVENTS: usize = 20_000;
+/// No frame tells of presence, expiry or settings.
+const POLL: Duration = Duration::from_secs(30);
+/// However many frames come, we ask no more often than this, which is far inside the rate limits.
+const PACE: Duration = Duration::from_secs(2);
+
+async fn standing(client: &Client) -> Result<Standing, Failure> {
+    let minutes = Some(WINDOW_MINUTES);
+    // In this order, a collision that is no longer listed already has its resolution.
+    let collisions = client.v1_collisions(&v1::CollisionsQuery { minutes, ..Default::default() }).await?;
+    let activity = client.v1_activity(&v1::ActivityQuery { minutes, developer: None }).await?;
+    Ok(Standing { activity, collisions, settled_here: settle::recorded(client) })
+}
+
+async fn load(client: &Client) -> Result<Mirror, Failure> {
+    let events = history::recent(client, WINDOW_MINUTES, MAX_EVENTS).await?;
+    let (standing, checkout) = (standing(client).await?, client.checkout.clone());
+    // It parses each edited file for its imports.
+    let built = tokio::task::spawn_blocking(|| Mirror::new(checkout, events, standing)).await;
+    built.map_err(|_| Failure::BadAnswer("its events could not be replayed".into()))
+}
+
+async fn snapshot_of(client: &Client, mirror: &Mirror) -> Result<Snapshot, Failure> {
+    let ((rows, seq), known) = (mirror.shown(), client.session().await?.info.clone());
+    let info = RoomInfo { label: rows.settings.label.clone().or(known.label.clone()), ..known };
+    Ok(Snapshot { info, rows: rows.clone(), seq, now: mirror.now() })
+}
+
+pub async fn snapshot(client: &Client) -> Result<Snapshot, Failure> {
+    snapshot_of(client, &load(client).await?).await
+}
+
+async fn start_afresh(
+    client: &Client,
+    resume_after: Option<Seq>,
+    outlet: &Outlet,
+) -> Result<Mirror, Failure> {
+    let mut mirror = load(client).await?;
+    mirror.resume_after = resume_after;
+    super::lock(&client.shared.agentmash.opened).clear();
+    note_opened(client, &mirror);
+    outlet.send(FeedEvent::Snapshot(Box::new(snapshot_of(client, &mirror).await?))).await;
+    Ok(mirror)
+}
+
+fn note_opened(client: &Client, mirror: &Mirror) {
+    let ((rows, seq), mut opened) = (mirror.shown(), super::lock(&client.shared.agentmash.opened));
+    let open = rows.collisions.values().filter(|collision| collision.settled.is_none());
+    *opened = open
+        .map(|collision| (collision.id.clone(), opened.get(&collision.id).copied().unwrap_or(seq)))
+        .collect();
+}
+
+/// The socket is opened before anything is fetched, so that no event falls between the two.
+pub async fn follow(
+    client: &Client,
+    kept: &mut Option<Mirror>,
+    outlet: &Outlet,
+) -> Result<Infallible, Failure> {
+    let after = kept.as_ref().and_then(|mirror| mirror.resume_after);
+    let mut socket =
+        Socket::open(client, &after.map_or("/live".into(), |after| format!("/live?after={after}"))).await?;
+    let (head, replay) = match v1::read(&http::within(client.timeout, socket.next()).await?) {
+        Ok(LiveFrame::Hello { seq, replay, .. }) => (seq, replay),
+        _ => (None, None),
+    };
+    let (mirror, mut due) = match kept {
+        Some(mirror) if after.is_some() && replay.as_deref() == Some("ok") => {
+            outlet.send(FeedEvent::Resumed).await;
+            (mirror, Instant::now() + PACE)
+        }
+        _ => (kept.insert(start_afresh(client, head, outlet).await?), Instant::now() + POLL),
+    };
+    let mut earliest = Instant::now();
+    loop {
+        tokio::select! {
+            biased;
+            () = tokio::time::sleep_until(due) => {
+                let pause = refresh(client, mirror, outlet).await?;
+                (earliest, due) = (Instant::now() + pause.unwrap_or(PACE), Instant::now() + pause.unwrap_or(POLL));
+            }
+            () = client.shared.agentmash.settled.notified() => due = Instant::now(),
+            frame = socket.next() => {
+                if let Ok(LiveFrame::Event { seq, event, diff }) = v1::read(&frame?) {
+                    mirror.resume_after = mirror.resume_after.max(seq);
+                    mirror.take_event(event, diff.map(|diff| diff.text));
+                }
+                due = due.min(earliest);
+            }
+        }
+        if let Some(update) = mirror.next_update() {
+            note_opened(client, mirror);
+            outlet.send(FeedEvent::Update(update)).await;
+        }
+    }
+}
+
+/// Gives the pause that the server asks for, if it does: the socket is still good meanwhile.
+async fn refresh(client: &Client, mirror: &mut Mirror, outlet: &Outlet) -> Result<Option<Duration>, Failure> {
+    match standing(client).await {
+        Ok(standing) if mirror.is_ahead_of(&standing.activity) => {
+            *mirror = start_afresh(client, mirror.resume_after, outlet).await?;
+        }
+        Ok(standing) => mirror.take_standing(standing),
+        Err(Failure::RateLimited { retry_after }) => return Ok(Some(retry_after)),
+        Err(failure) => return Err(failure),
+    }
+    Ok(None)
+}
