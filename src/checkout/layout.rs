@@ -76,6 +76,11 @@ impl Checkout {
         taken.is_ok_and(|taken| taken.elapsed().unwrap_or_default() < LONGEST_COMMAND)
     }
 
+    /// A new worktree has none until its files are checked out, and until then they all look deleted.
+    pub fn has_index(&self) -> bool {
+        self.git_dir.join("index").exists()
+    }
+
     fn head_ref(&self) -> Option<String> {
         match line_of(&self.git_dir.join("HEAD"))?.strip_prefix("ref: ")? {
             REFTABLE_HEAD => self.git(&["symbolic-ref", "-q", "HEAD"]).line(),

@@ -18,10 +18,10 @@ pub struct Status {
 }
 
 impl Status {
-    /// `None` while git is changing the tree, or when it fails.
+    /// `None` until git has filled the tree, while it is changing it, or when it fails.
     pub fn of(checkout: &Checkout) -> Option<Self> {
         let (place, head) = (checkout.place(), checkout.head());
-        if checkout.is_being_written() {
+        if checkout.is_being_written() || (head.is_some() && !checkout.has_index()) {
             return None;
         }
         let dirty = checkout.dirty().inspect_err(|error| tracing::debug!("no status: {error}")).ok()?;
