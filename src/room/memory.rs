@@ -56,7 +56,9 @@ impl Room {
             .filter(|touch| touch.place.shares_checkout(place))
             .cloned()
             .collect();
-        for touch in touches.iter().filter(|touch| touch.commit.is_none()) {
+        // With nothing uncommitted, an amend or a rebase has put this commit in the place of theirs.
+        let is_rewritten = touches.iter().all(|touch| touch.commit.is_some());
+        for touch in touches.iter().filter(|touch| touch.commit.is_none() || is_rewritten) {
             self.ledger.put(Touch { commit: Some(commit.clone()), ..touch.clone() });
         }
         for work in self

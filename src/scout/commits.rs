@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use super::edits::HOOKS_FIRST;
 use super::scene::Scene;
-use super::status::{Content, Stamp, with_line_ends_of};
+use super::status::{Content, Stamp, stored_hash};
 use crate::protocol::request::Survey;
-use crate::protocol::{CommitId, ContentHash, RepoPath, Touch};
+use crate::protocol::{CommitId, RepoPath, Touch};
 
 /// How far back a file's history is searched for a version of it.
 const RECENT_COMMITS: usize = 8;
@@ -82,22 +82,27 @@ impl Commits {
         let now = Content::of(scene.checkout, path, stamp).hash;
         let has_hashes = last.before.is_some() || last.after.is_some();
         let is_as_before = has_hashes && now == first.before;
-        let latest = scene.checkout.changes_to(path, Some(head), 1).pop();
-        if let Some((commit, time)) = latest.filter(|_| !is_as_before) {
-            // A commit hook may have formatted it, and a later edit may have been undone.
-            let is_known = self.last_commit.get(path).is_some_and(|known| known.matches(&commit));
-            if (has_hashes && now == last.after) || time + GIT_TICK >= last.at || is_known {
-                return Some(Fate::Committed(commit));
-            }
-        }
-        // It may be on the branch that this checkout has just left.
-        if let Some(commit) = commit_with_version(scene, None, last).filter(|_| now != last.after) {
+        let latest = || scene.checkout.changes_to(path, Some(head), 1).pop().filter(|_| !is_as_before);
+        let as_written = match has_hashes && now == last.after {
+            true => latest().map(|(commit, _)| commit),
+            // It may be on the branch that this checkout has just left.
+            false => commit_with_version(scene, None, last),
+        };
+        if let Some(commit) = as_written {
             return Some(Fate::Committed(commit));
         }
         // A stash is often popped a moment later.
         if stamp.age() < HOOKS_FIRST {
             scene.look_again_in(HOOKS_FIRST / 4);
             return None;
+        }
+        // A commit hook may have formatted it, or only the edits since its last commit were undone.
+        let is_known =
+            |commit: &CommitId| self.last_commit.get(path).is_some_and(|known| known.matches(commit));
+        if let Some((commit, _)) =
+            latest().filter(|(commit, time)| *time + GIT_TICK >= last.at || is_known(commit))
+        {
+            return Some(Fate::Committed(commit));
         }
         let was_written = self.seen_dirty.contains(path)
             || (has_hashes && (now != last.after || first.before != last.before || last.edits > 1));
@@ -155,10 +160,9 @@ fn has_work_of(scene: &Scene, head: &CommitId, commit: &CommitId, touches: &[&To
 
 /// A commit since the touch that holds the file as the touch left it.
 fn commit_with_version(scene: &Scene, tip: Option<&CommitId>, touch: &Touch) -> Option<CommitId> {
-    let working = scene.checkout.read(&touch.path);
     let holds_it = |commit: &CommitId| {
         let stored = scene.checkout.blob(commit, &touch.path);
-        stored.map(|bytes| ContentHash::of(&with_line_ends_of(working.as_deref(), bytes))) == touch.after
+        stored.map(|bytes| stored_hash(scene.checkout, &touch.path, bytes)) == touch.after
     };
     let changes = scene.checkout.changes_to(&touch.path, tip, RECENT_COMMITS).into_iter();
     changes

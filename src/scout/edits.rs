@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use super::scene::Scene;
-use super::status::{Content, Stamp, with_line_ends_of};
+use super::status::{Content, Stamp, stored_hash, with_line_ends_of};
 use crate::protocol::request::Observed;
 use crate::protocol::{CommitId, ContentHash, FileChange, RepoPath, Timestamp, Touch};
 use crate::radar;
@@ -39,6 +39,10 @@ pub struct Edits {
     /// In the survey that is on its way.
     sent: Vec<Unexplained>,
     head: Option<CommitId>,
+    /// Each file's last known version that differed from `HEAD`, and since when it no longer does.
+    uncommitted: HashMap<RepoPath, (Option<ContentHash>, Option<Timestamp>)>,
+    /// Uncommitted files that a move of `HEAD` changed too, and when it moved.
+    merged_into: HashMap<RepoPath, Timestamp>,
 }
 
 impl Edits {
@@ -60,31 +64,38 @@ impl Edits {
         observed
     }
 
-    pub fn confirm(&mut self) {
+    pub fn confirm(&mut self, scene: &Scene) {
         for Unexplained { path, version, .. } in std::mem::take(&mut self.sent) {
-            self.remember(path, version);
+            self.remember(scene, path, version);
         }
     }
 
-    /// When `HEAD` moves, git may merge its changes into uncommitted files. That is no edit.
+    /// When `HEAD` moves, git may merge its changes into uncommitted files, stashing them meanwhile.
+    /// That is no edit.
     fn follow_head(&mut self, scene: &Scene) {
+        self.merged_into.retain(|_, at| scene.now.since(*at) < LONGEST_BURST);
+        self.uncommitted.retain(|path, (_, gone)| {
+            *gone = (!scene.status.dirty.contains_key(path)).then(|| gone.unwrap_or(scene.now));
+            gone.is_none_or(|gone| scene.now.since(gone) < LONGEST_BURST)
+        });
         let earlier = std::mem::replace(&mut self.head, scene.status.head.clone());
         let (Some(earlier), Some(head)) = (earlier, &scene.status.head) else { return };
-        if earlier == *head || self.known.is_empty() {
+        if earlier == *head || self.uncommitted.is_empty() {
             return;
         }
-        let changed = scene.checkout.changed_between(&earlier, head).unwrap_or_default();
-        for path in changed.into_iter().filter_map(|file| file.after) {
-            let (Some(known), Some(&stamp)) = (self.known.remove(&path), scene.status.dirty.get(&path))
-            else {
-                continue;
-            };
-            let stored = scene.checkout.blob(head, &path);
-            let was_committed =
-                stored.map(|it| with_line_ends_of(known.content.bytes.as_deref(), it)) == known.content.bytes;
+        let changed = scene.checkout.changed_between(&earlier, head).unwrap_or_default().into_iter();
+        let paths: Vec<RepoPath> = changed
+            .filter_map(|file| file.after)
+            .filter(|path| self.uncommitted.contains_key(path))
+            .collect();
+        let stored = scene.checkout.blobs(head, &paths).unwrap_or_default();
+        for (path, stored) in paths.into_iter().zip(stored) {
+            self.known.remove(&path);
+            let stored = stored.map(|bytes| stored_hash(scene.checkout, &path, bytes));
+            let was_committed = self.uncommitted.remove(&path).is_some_and(|(hash, _)| hash == stored)
+                || latest_touch(scene, &path).is_some_and(|touch| touch.after == stored);
             if !was_committed {
-                let content = Content::of(scene.checkout, &path, stamp);
-                self.remember(path, Known { stamp, content, at: scene.now });
+                self.merged_into.insert(path, scene.now);
             }
         }
     }
@@ -113,8 +124,10 @@ impl Edits {
         let is_old = stamp.age() > scene.rows.settings.window();
         let command_end = command_at(scene, written);
         let is_withheld = !scene.hand_edits && command_end.is_none() && stamp.age() >= HOOKS_FIRST;
-        if is_reported || is_unchanged || is_old || is_withheld || scene.status.is_mid_operation {
-            self.remember(path, version);
+        let is_gits = scene.status.is_mid_operation
+            || self.merged_into.get(&path).is_some_and(|moved| written <= *moved + HOOKS_FIRST / 2);
+        if is_reported || is_unchanged || is_old || is_withheld || is_gits {
+            self.remember(scene, path, version);
             return None;
         }
         let is_settled = stamp.age() >= HOOKS_FIRST || command_end.flatten().is_some();
@@ -145,7 +158,10 @@ impl Edits {
         files.iter().map(observe).collect()
     }
 
-    fn remember(&mut self, path: RepoPath, mut version: Known) {
+    fn remember(&mut self, scene: &Scene, path: RepoPath, mut version: Known) {
+        if scene.status.dirty.contains_key(&path) {
+            self.uncommitted.insert(path.clone(), (version.content.hash.clone(), None));
+        }
         let size = |known: &Known| known.content.bytes.as_ref().map_or(0, Vec::len);
         if self.known.values().map(size).sum::<usize>() + size(&version) > MAX_KEPT_BYTES {
             version.content.bytes = None;

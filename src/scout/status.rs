@@ -78,6 +78,11 @@ impl Content {
     }
 }
 
+/// The hash that a stored file would have in the work tree.
+pub fn stored_hash(checkout: &Checkout, path: &RepoPath, stored: Vec<u8>) -> ContentHash {
+    ContentHash::of(&with_line_ends_of(checkout.read(path).as_deref(), stored))
+}
+
 /// A stored file with the line ends of its working copy, which git may have converted.
 pub fn with_line_ends_of(working: Option<&[u8]>, stored: Vec<u8>) -> Vec<u8> {
     let has_crlf = |bytes: &[u8]| memchr::memmem::find(bytes, b"\r\n").is_some();

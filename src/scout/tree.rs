@@ -140,7 +140,7 @@ impl Tree {
         let mut survey = empty.clone();
         if kind == RoomKind::AgentMash {
             if line.send_as_events(Survey { files: self.edits.observe(&scene), ..survey }) {
-                self.edits.confirm();
+                self.edits.confirm(&scene);
             }
             return scene.next_look.get();
         }
@@ -148,7 +148,7 @@ impl Tree {
         // Last, since the files' ages say whose command wrote them.
         survey.files = self.edits.observe(&scene);
         if survey == empty || line.send(&survey) {
-            self.edits.confirm();
+            self.edits.confirm(&scene);
         }
         self.radar.run(&scene, line, cache, clone);
         scene.next_look.get()

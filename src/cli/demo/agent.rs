@@ -1,0 +1,190 @@
+//! What a scripted agent can do. It touches a file only when its hook lets it.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::host::Host;
+use super::stage::{self, Stage};
+use super::story::Role;
+use crate::protocol::{self, Audience, Message, MessageId, Notice, Rows};
+
+/// Uneven, so that the agents do not move in step.
+const BEATS_MS: [u64; 7] = [2_300, 4_100, 3_200, 5_300, 2_900, 4_700, 3_700];
+
+pub struct Agent<'a> {
+    pub stage: &'a Stage,
+    role: &'a Role,
+    folder: PathBuf,
+    host: Host,
+    steps: AtomicUsize,
+    heeded: Mutex<HashSet<MessageId>>,
+}
+
+impl<'a> Agent<'a> {
+    pub fn hire(stage: &'a Stage, role: &'a Role) -> Result<Self> {
+        let folder = stage.folder_of(role.worktree);
+        let host = Host::start(stage.own_program(&folder)?)?;
+        Ok(Self { stage, role, folder, host, steps: AtomicUsize::new(0), heeded: Mutex::default() })
+    }
+
+    /// Returns only when the demo is over.
+    pub fn play(&self) -> Result<()> {
+        self.hook("start", json!({}))?;
+        self.prompt(self.role.task)?;
+        self.read(self.role.test_file)?;
+        (self.role.script)(self)?;
+        loop {
+            self.rest()?;
+            self.prompt("go on")?;
+            (0..4).try_for_each(|_| self.potter().map(drop))?;
+        }
+    }
+
+    pub fn dismiss(&self) {
+        self.host.kill();
+    }
+
+    fn prompt(&self, text: &str) -> Result<()> {
+        self.hook("prompt", json!({"text": text})).map(drop)
+    }
+
+    /// Ends its turn, until its person comes back with a prompt.
+    fn rest(&self) -> Result<()> {
+        self.hook("stop", json!({}))?;
+        self.stage.pause(self.beat() * 5, |rows| self.has_mail(rows))
+    }
+
+    pub fn read(&self, path: &str) -> Result<()> {
+        self.tool("read", json!({"paths": [path]}), || Ok(())).map(drop)
+    }
+
+    /// Replaces the first `old`. As a model would, it tries again after a refusal, and then gets on
+    /// with other work between tries.
+    pub fn edit(&self, path: &str, old: &str, new: &str) -> Result<()> {
+        while !self.try_edit(path, old, new)? && !self.try_edit(path, old, new)? {
+            self.potter()?;
+        }
+        Ok(())
+    }
+
+    fn try_edit(&self, path: &str, old: &str, new: &str) -> Result<bool> {
+        let file = self.folder.join(path);
+        // Someone may have changed it by hand, from the control room.
+        if !fs::read_to_string(&file).is_ok_and(|text| text.contains(old)) {
+            return Ok(true);
+        }
+        let edit = json!({"tool": "Edit", "files": [{"path": path, "old_string": old, "new_string": new}]});
+        self.tool("edit", edit, || Ok(fs::write(&file, fs::read_to_string(&file)?.replacen(old, new, 1))?))
+    }
+
+    /// Runs `command` for real. If it fails, the agent carries on.
+    pub fn run(&self, command: &str) -> Result<()> {
+        let run = || {
+            let _ = stage::shell(self.stage.dirs.home(), &self.folder, command);
+            Ok(())
+        };
+        self.tool("command", json!({"command": command}), run).map(drop)
+    }
+
+    /// Takes the time that `command` would, with nothing run.
+    pub fn mime(&self, command: &str) -> Result<()> {
+        self.tool("command", json!({"command": command}), || self.think()).map(drop)
+    }
+
+    pub fn ask_permission(&self, command: &str) -> Result<()> {
+        self.hook("permission", json!({"about": command})).map(drop)
+    }
+
+    /// A moment passes, cut short by a message.
+    pub fn think(&self) -> Result<()> {
+        self.stage.pause(self.beat(), |rows| self.has_mail(rows))
+    }
+
+    /// A little everyday work on its own tests. Gives what its hooks have told it since last time.
+    pub fn potter(&self) -> Result<Vec<Notice>> {
+        self.think()?;
+        match self.steps.fetch_add(1, Ordering::Relaxed) {
+            step if step % 3 == 2 => self.mime("npm test")?,
+            step => self.add_test(&format!("handles case {}", step + 1))?,
+        }
+        let heard = self.heard();
+        for notice in &heard {
+            match notice {
+                Notice::Tell { text, .. } => self.add_test(text)?,
+                Notice::Rewritten { paths, .. } => paths.iter().try_for_each(|path| self.read(path))?,
+                _ => {}
+            }
+        }
+        Ok(heard)
+    }
+
+    /// Potters until it hears something that `pick` wants.
+    pub fn potter_until<T>(&self, pick: impl Fn(Notice) -> Option<T>) -> Result<T> {
+        loop {
+            if let Some(picked) = self.potter()?.into_iter().find_map(&pick) {
+                return Ok(picked);
+            }
+        }
+    }
+
+    fn add_test(&self, title: &str) -> Result<()> {
+        let added = format!("  it.todo({});\n}});", Value::from(title));
+        self.try_edit(self.role.test_file, "\n});", &format!("\n{added}")).map(drop)
+    }
+
+    /// This agent's row.
+    pub fn in_room<'r>(&self, rows: &'r Rows) -> Option<&'r protocol::Agent> {
+        rows.agents.values().find(|agent| *agent.session == *self.role.session)
+    }
+
+    pub fn has_mail(&self, rows: &Rows) -> bool {
+        self.mail(rows).any(|message| message.delivered.is_none())
+    }
+
+    fn mail<'r>(&self, rows: &'r Rows) -> impl Iterator<Item = &'r Message> {
+        let id = self.in_room(rows).map(|agent| &agent.id);
+        rows.messages
+            .values()
+            .filter(move |message| Some(&message.agent) == id && message.audience == Audience::Model)
+    }
+
+    /// A script cannot read prose, so it looks up the notices that its hooks have delivered.
+    fn heard(&self) -> Vec<Notice> {
+        let mut heeded = self.heeded.lock().unwrap_or_else(PoisonError::into_inner);
+        self.stage.read_room(|rows| {
+            let new = self
+                .mail(rows)
+                .filter(|message| message.delivered.is_some() && heeded.insert(message.id.clone()));
+            new.map(|message| message.notice.clone()).collect()
+        })
+    }
+
+    fn beat(&self) -> Duration {
+        let step = self.steps.load(Ordering::Relaxed) + self.role.task.len();
+        Duration::from_millis(BEATS_MS[step % BEATS_MS.len()])
+    }
+
+    /// Whether the tool was allowed to run.
+    fn tool(&self, kind: &str, call: Value, act: impl FnOnce() -> Result<()>) -> Result<bool> {
+        let is_allowed = self.hook(&format!("before_{kind}"), call.clone())?;
+        if is_allowed {
+            act()?;
+            self.hook(&format!("after_{kind}"), call)?;
+        }
+        Ok(is_allowed)
+    }
+
+    fn hook(&self, event: &str, mut payload: Value) -> Result<bool> {
+        payload["event"] = event.into();
+        payload["agent"] = self.role.product.as_str().into();
+        payload["session"] = self.role.session.into();
+        Ok(self.host.hook(&payload)?.refuse.is_none())
+    }
+}

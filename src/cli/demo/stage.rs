@@ -1,0 +1,171 @@
+//! The demo's scratch HOME, repository and room. Dropping the stage removes them all.
+
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use tempfile::TempDir;
+
+use super::{shop, story};
+use crate::checkout::Checkout;
+use crate::client::{Address, Client, Dirs, FeedEvent, background, connections, developer};
+use crate::protocol::{Developer, Rows};
+
+#[derive(Default)]
+struct Progress {
+    rows: Rows,
+    cues: HashSet<story::Cue>,
+    is_over: bool,
+}
+
+pub struct Stage {
+    pub dirs: Dirs,
+    pub checkout: Checkout,
+    pub developer: Developer,
+    progress: Mutex<Progress>,
+    progressed: Condvar,
+    closed: tokio::sync::Notify,
+    _folder: TempDir,
+}
+
+impl Stage {
+    pub fn build() -> anyhow::Result<Self> {
+        let folder = tempfile::Builder::new()
+            .prefix("agentmash-demo-")
+            .tempdir()
+            .context("cannot make a scratch folder")?;
+        let home = folder.path().canonicalize()?;
+        let repository = home.join("shop");
+        for (path, text) in shop::FILES {
+            let file = repository.join(path);
+            fs::create_dir_all(file.parent().unwrap_or(&repository))?;
+            fs::write(file, text)?;
+        }
+        let worktrees = story::CAST.iter().filter_map(|role| role.worktree);
+        let worktrees: String =
+            worktrees.map(|name| format!(" && git worktree add -q -b {name} ../{name}")).collect();
+        shell(&home, &repository, &format!("{}{worktrees}", shop::FIRST_COMMIT))
+            .context("the demo needs git")?;
+        let checkout = Checkout::discover(&repository).context("git made no repository")?;
+        let dirs = Dirs::under(&home);
+        connections::connect(&dirs, &checkout, &Address::local(&checkout))?;
+        Ok(Self {
+            dirs,
+            developer: developer(&checkout),
+            checkout,
+            progress: Mutex::default(),
+            progressed: Condvar::new(),
+            closed: tokio::sync::Notify::new(),
+            _folder: folder,
+        })
+    }
+
+    pub fn address(&self) -> Address {
+        Address::local(&self.checkout)
+    }
+
+    pub fn client(&self) -> Client {
+        Client::for_agent(&self.dirs, self.address())
+    }
+
+    pub fn folder_of(&self, worktree: Option<&str>) -> PathBuf {
+        worktree.map_or_else(|| self.checkout.root().to_owned(), |name| self.dirs.home().join(name))
+    }
+
+    /// This program, as an agent on the stage would run it.
+    pub fn own_program(&self, folder: &Path) -> anyhow::Result<Command> {
+        let mut command = isolated(std::env::current_exe()?, self.dirs.home(), folder);
+        // Someone who is new here takes longer to decide, and a slow machine is no room that is down.
+        command.envs([
+            ("AGENTMASH_WAIT_SEC", "280"),
+            ("AGENTMASH_TIMEOUT_MS", "10000"),
+            ("AGENTMASH_DEV", &*self.developer),
+        ]);
+        Ok(command)
+    }
+
+    /// Keeps the copy of the room that scripts take their cues from, until the stage closes.
+    pub async fn follow_room(&self) -> anyhow::Result<()> {
+        let mut feed = self.client().feed(false);
+        loop {
+            let event = tokio::select! {
+                event = feed.recv() => event,
+                () = self.closed.notified() => None,
+            };
+            match event {
+                Some(FeedEvent::Snapshot(snapshot)) => self.advance(|progress| progress.rows = snapshot.rows),
+                Some(FeedEvent::Update(update)) => {
+                    self.advance(|progress| {
+                        update.changes.into_iter().for_each(|change| progress.rows.apply(change))
+                    });
+                }
+                Some(FeedEvent::Lost { .. } | FeedEvent::Resumed) => {}
+                None => return Ok(()),
+            }
+        }
+    }
+
+    pub fn read_room<T>(&self, read: impl FnOnce(&Rows) -> T) -> T {
+        read(&self.progress().rows)
+    }
+
+    pub fn give(&self, cue: story::Cue) {
+        self.advance(|progress| progress.cues.extend([cue]));
+    }
+
+    /// Like every wait here, it fails once the demo is over, which ends a script.
+    pub fn await_cue(&self, cue: story::Cue) -> anyhow::Result<()> {
+        self.wait(Duration::MAX, |progress| progress.cues.contains(&cue))
+    }
+
+    /// Waits for `limit`, or until the room is as `is_ready` wants it.
+    pub fn pause(&self, limit: Duration, is_ready: impl Fn(&Rows) -> bool) -> anyhow::Result<()> {
+        self.wait(limit, |progress| is_ready(&progress.rows))
+    }
+
+    pub fn close(&self) {
+        self.advance(|progress| progress.is_over = true);
+        self.closed.notify_one();
+    }
+
+    fn wait(&self, limit: Duration, is_ready: impl Fn(&Progress) -> bool) -> anyhow::Result<()> {
+        let waited =
+            self.progressed.wait_timeout_while(self.progress(), limit, |now| !now.is_over && !is_ready(now));
+        ensure!(!waited.unwrap_or_else(PoisonError::into_inner).0.is_over, "the demo is over");
+        Ok(())
+    }
+
+    fn advance(&self, change: impl FnOnce(&mut Progress)) {
+        change(&mut self.progress());
+        self.progressed.notify_all();
+    }
+
+    fn progress(&self) -> MutexGuard<'_, Progress> {
+        self.progress.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Drop for Stage {
+    fn drop(&mut self) {
+        let _ = background::stop(&self.dirs);
+    }
+}
+
+pub fn shell(home: &Path, folder: &Path, script: &str) -> anyhow::Result<()> {
+    let output = isolated("sh", home, folder).args(["-c", script]).stdin(Stdio::null()).output()?;
+    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
+    Ok(())
+}
+
+/// Nothing of the user's own set-up reaches it, so it cannot report to a real room.
+fn isolated(program: impl AsRef<OsStr>, home: &Path, folder: &Path) -> Command {
+    let mut command = Command::new(program);
+    command.current_dir(folder).env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+    command.env("HOME", home).env("GIT_CONFIG_NOSYSTEM", "1");
+    command
+}

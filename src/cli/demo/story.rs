@@ -1,0 +1,198 @@
+//! Six agents, whose work raises each kind of queue item within seconds, and who heed what is decided.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::agent::Agent;
+use super::shop::{CART, INVOICE, MONEY, SIGNUP, TAX, TOTALS, USER};
+use crate::protocol::{Activity, Directive, Notice, Product, Rows};
+
+/// Long enough to see each item arrive, and for the control room to be attached first.
+const BETWEEN_SCENES: Duration = Duration::from_millis(900);
+/// With nobody at its terminal, a permission prompt is taken as answered after this long.
+const PERMISSION_PATIENCE: Duration = Duration::from_mins(5);
+
+pub struct Role {
+    pub session: &'static str,
+    pub product: Product,
+    /// `None` works in the main folder.
+    pub worktree: Option<&'static str>,
+    pub task: &'static str,
+    /// Its own, for everyday work that meets nobody's.
+    pub test_file: &'static str,
+    pub script: fn(&Agent) -> Result<()>,
+}
+
+/// What one script waits for from another.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Cue {
+    CartRead,
+    CartHeld,
+    CartFormatted,
+    PriceChanged,
+    InvoiceWritten,
+    SignatureChanged,
+}
+
+pub const CAST: [Role; 6] = [
+    Role {
+        session: "demo-soft-delete",
+        product: Product::Claude,
+        worktree: Some("soft-delete"),
+        task: "Add soft deletes, and record who created each user",
+        test_file: "test/user.test.ts",
+        script: soft_delete,
+    },
+    Role {
+        session: "demo-login",
+        product: Product::Codex,
+        worktree: Some("login"),
+        task: "Make login ignore the case of an email address",
+        test_file: "test/login.test.ts",
+        script: login,
+    },
+    Role {
+        session: "demo-vat",
+        product: Product::Gemini,
+        worktree: Some("vat"),
+        task: "Charge VAT at the rate of the customer's country",
+        test_file: "test/tax.test.ts",
+        script: vat,
+    },
+    Role {
+        session: "demo-invoices",
+        product: Product::Claude,
+        worktree: Some("invoices"),
+        task: "Show a tax line on each invoice",
+        test_file: "test/invoice.test.ts",
+        script: invoices,
+    },
+    Role {
+        session: "demo-cart",
+        product: Product::Claude,
+        worktree: None,
+        task: "Limit each cart line to 99 items",
+        test_file: "test/cart.test.ts",
+        script: cart,
+    },
+    Role {
+        session: "demo-coupons",
+        product: Product::Codex,
+        worktree: None,
+        task: "Take coupons off the cart's subtotal",
+        test_file: "test/coupon.test.ts",
+        script: coupons,
+    },
+];
+
+fn after(agent: &Agent, cue: Cue) -> Result<()> {
+    agent.stage.await_cue(cue)?;
+    agent.stage.pause(BETWEEN_SCENES, |_| false)
+}
+
+/// Side `a` of the escalation. It stays in its turn until that is decided.
+fn soft_delete(agent: &Agent) -> Result<()> {
+    agent.read(USER)?;
+    agent.edit(USER, "  name: string;\n", "  name: string;\n  createdBy?: string;\n  deletedAt?: Date;\n")?;
+    after(agent, Cue::CartHeld)?;
+    agent.edit(USER, "name: string): User", "name: string, createdBy: string): User")?;
+    agent.edit(SIGNUP, "form.name)", "form.name, \"signup\")")?;
+    agent.stage.give(Cue::SignatureChanged);
+    let directive = agent.potter_until(|notice| match notice {
+        Notice::Decided { directive, .. } => Some(directive),
+        _ => None,
+    })?;
+    if directive == Directive::Proceed {
+        agent.edit(USER, "email, name };", "email, name, createdBy };")?;
+        agent.run("git commit -qam 'Record who created each user'")?;
+        agent.think()?;
+    }
+    Ok(())
+}
+
+/// Side `b`: its edit waits for the person's key.
+fn login(agent: &Agent) -> Result<()> {
+    agent.read(USER)?;
+    agent.stage.await_cue(Cue::CartFormatted)?;
+    after(agent, Cue::SignatureChanged)?;
+    agent.edit(USER, "  users.set(email, user);", "  users.set(email.toLowerCase(), user);")?;
+    agent.edit(USER, "users.get(email)", "users.get(email.toLowerCase())")?;
+    agent.mime("npm test -- login")
+}
+
+/// Changes a contract and commits it, then stops at a permission prompt.
+fn vat(agent: &Agent) -> Result<()> {
+    agent.read(TAX)?;
+    agent.edit(MONEY, "const symbol = \"€\";", "const symbol = process.env.CURRENCY ?? \"€\";")?;
+    agent.stage.give(Cue::PriceChanged);
+    after(agent, Cue::InvoiceWritten)?;
+    agent.edit(
+        TAX,
+        "vat(amount: number): number {\n  return Math.round(amount * RATES.DE);",
+        "vat(amount: number, country: string): number {\n  return Math.round(amount * RATES[country]);",
+    )?;
+    agent.edit(TOTALS, "vat(net)", "vat(net, order.country)")?;
+    agent.run("git commit -qam 'Charge VAT by country'")?;
+    after(agent, Cue::CartFormatted)?;
+    agent.ask_permission("npm run migrate")?;
+    let is_seen = |rows: &Rows| {
+        let activity = agent.in_room(rows).map(|row| &row.activity);
+        agent.has_mail(rows) || matches!(activity, Some(Activity::Permission { dismissed: true, .. }))
+    };
+    agent.stage.pause(PERMISSION_PATIENCE, is_seen)?;
+    agent.mime("npm run migrate")?;
+    agent.potter().map(drop)
+}
+
+/// Collides with `vat`, and calls its function the old way until it is told.
+fn invoices(agent: &Agent) -> Result<()> {
+    agent.read(INVOICE)?;
+    agent.edit(INVOICE, "import { gross }", "import { vat } from \"./tax\";\nimport { gross }")?;
+    agent.edit(INVOICE, "    `Total", "    `VAT    ${formatPrice(vat(net))}`,\n    `Total")?;
+    agent.stage.give(Cue::InvoiceWritten);
+    after(agent, Cue::PriceChanged)?;
+    agent.edit(MONEY, "return `${symbol}${whole}", "return `${symbol}${whole.toLocaleString()}")?;
+    let to_take = agent.potter_until(|notice| match notice {
+        Notice::TakeChange { .. } => Some(true),
+        Notice::Break { .. } => Some(false),
+        _ => None,
+    })?;
+    if to_take {
+        agent.run("git commit -qam 'Show a tax line' && git merge -q --no-edit vat")?;
+    }
+    agent.edit(INVOICE, "vat(net)", "vat(net, order.country)")?;
+    agent.mime("npm test -- invoice")
+}
+
+/// Holds the cart until someone has said who goes first.
+fn cart(agent: &Agent) -> Result<()> {
+    agent.read(CART)?;
+    after(agent, Cue::CartRead)?;
+    let limit = "  if (count > 99) throw new RangeError('at most 99 of one item');\n  cart.lines.push";
+    agent.edit(CART, "  cart.lines.push", limit)?;
+    agent.stage.give(Cue::CartHeld);
+    let has_to_move_on = |rows: &Rows| {
+        let holds_it =
+            agent.in_room(rows).is_some_and(|row| rows.holds_of(&row.id).any(|hold| &*hold.path == CART));
+        let is_wanted = |wait: &&crate::protocol::Wait| wait.paths.iter().any(|path| &**path == CART);
+        !holds_it || rows.waits.values().filter(is_wanted).any(|wait| wait.answered)
+    };
+    agent.potter()?;
+    while !agent.stage.read_room(has_to_move_on) {
+        agent.potter()?;
+    }
+    Ok(())
+}
+
+/// Runs a formatter over the held file, then waits for its turn on it.
+fn coupons(agent: &Agent) -> Result<()> {
+    agent.read(CART)?;
+    agent.stage.give(Cue::CartRead);
+    after(agent, Cue::CartHeld)?;
+    agent.run("sh scripts/format.sh")?;
+    agent.stage.give(Cue::CartFormatted);
+    after(agent, Cue::CartFormatted)?;
+    agent.edit(CART, "  return sum;", "  return Math.max(0, sum - (cart.coupon ?? 0));")?;
+    agent.mime("npm test -- coupon")
+}
