@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::{Misuse, RoomFlags};
 use crate::client::{self, Failure, Snapshot};
-use crate::protocol::request::{Action, Decide, Rejection};
+use crate::protocol::request::{Action, Decide, Direct, Order, Rejection};
 use crate::protocol::*;
 use crate::room::{Subject, queue};
 use crate::scout;
@@ -40,9 +40,9 @@ pub struct Args {
     /// In strict mode, let a refused agent go on
     #[arg(long, value_name = "REASON")]
     acknowledge: Option<String>,
-    /// Tell the affected agent about a break or a rewrite
-    #[arg(long)]
-    tell: bool,
+    /// Tell the affected agent about a break or a rewrite; or, with an agent's name as ID, tell it TEXT
+    #[arg(long, value_name = "TEXT", num_args = 0..=1)]
+    tell: Option<Option<String>>,
     /// Ask the affected agent to bring in the commit that breaks it
     #[arg(long)]
     take: bool,
@@ -66,14 +66,14 @@ pub fn run(args: Args, flags: &RoomFlags) -> anyhow::Result<ExitCode> {
             name: client::developer(opened.checkout.as_ref()),
             relayed_by: relay(&opened.dirs, &room.rows),
         };
-        let request = Decide {
-            by,
-            item: args.id.as_str().into(),
-            overrule: args.overrule,
-            seen: None,
-            action: args.action(&room)?,
+        let answer = if let Some(Some(text)) = args.tell {
+            let order = Order::Tell { agent: agent_named(&args.id, &room.rows)?, text };
+            client.ask(&Direct { by, order }, TIMEOUT).await
+        } else {
+            let (item, overrule) = (args.id.as_str().into(), args.overrule);
+            client.ask(&Decide { by, item, overrule, seen: None, action: args.action(&room)? }, TIMEOUT).await
         };
-        match client.ask(&request, TIMEOUT).await {
+        match answer {
             Err(Failure::Rejected(Rejection::Invalid(problem))) => Err(Misuse(problem).into()),
             answer => Ok(answer?.summary),
         }
@@ -106,7 +106,7 @@ impl Args {
             Self { note: Some(text), .. } => Action::Note { text },
             Self { confirm: true, .. } => Action::Confirm,
             Self { pin: true, .. } => Action::Pin,
-            Self { tell: true, .. } => Action::Tell,
+            Self { tell: Some(_), .. } => Action::Tell,
             Self { take: true, .. } => Action::TakeChange,
             _ => Action::Ignore,
         })
@@ -127,16 +127,31 @@ fn side_named(flag: &str, name: &str, id: &str, room: &Snapshot) -> Result<Side,
     }
 }
 
-/// All that each side may be called, the usual name first.
+fn agent_named(name: &str, rows: &Rows) -> Result<AgentId, Misuse> {
+    let present = || rows.agents.values().filter(|agent| !agent.has_ended()).map(|agent| &agent.id);
+    match present().filter(|id| names_of(id, rows).iter().any(|known| known == name)).collect::<Vec<_>>()[..]
+    {
+        [only] => Ok(only.clone()),
+        _ => Err(Misuse(format!(
+            "`{name}` does not name one agent. Here are: {}",
+            text::listed(present().map(|id| rows.name_of(id)), 20)
+        ))),
+    }
+}
+
+/// All that an agent may be called, the usual name first.
+fn names_of(id: &AgentId, rows: &Rows) -> Vec<String> {
+    let known = rows.agents.get(id).into_iter().flat_map(|agent| {
+        let developer = agent.developer.split('@').take(1).chain([&*agent.developer]).map(str::to_owned);
+        developer.chain([agent.name.clone()]).chain(agent.alias.clone())
+    });
+    [rows.name_of(id), id.to_string()].into_iter().chain(known).collect()
+}
+
+/// What each side may be called.
 fn names_of_sides(id: &str, room: &Snapshot) -> Option<[Vec<String>; 2]> {
     let rows = &room.rows;
-    let names = |id: &AgentId| {
-        let known = rows.agents.get(id).into_iter().flat_map(|agent| {
-            let developer = agent.developer.split('@').take(1).chain([&*agent.developer]).map(str::to_owned);
-            developer.chain([agent.name.clone()]).chain(agent.alias.clone())
-        });
-        [rows.name_of(id), id.to_string()].into_iter().chain(known).collect()
-    };
+    let names = |id| names_of(id, rows);
     let queued = queue(rows, room.info.kind).into_iter().find(|item| *item.id == *id);
     let collision = match queued.map(|item| item.subject) {
         Some(Subject::Collisions(ids)) => ids.first()?.clone(),

@@ -9,6 +9,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::queue::{as_json, as_line, break_json, collision_json};
 use super::{Opened, RoomFlags};
+use crate::agent::failures::{self, Failed};
 use crate::client::{Snapshot, Switches, find};
 use crate::protocol::text::{counted, inert, listed};
 use crate::protocol::*;
@@ -38,6 +39,8 @@ struct Status {
     connected: bool,
     /// Reports that wait in this machine's outbox.
     unsent: usize,
+    /// The latest time, within the hour, that a hook here could not reach the room.
+    failed: Option<Failed>,
 }
 
 pub fn run(args: Args, flags: &RoomFlags) -> anyhow::Result<ExitCode> {
@@ -74,8 +77,11 @@ fn ask(opened: &Opened, timeout: Duration) -> anyhow::Result<Status> {
         connected || !found.address.is_local() || !room.rows.agents.is_empty(),
         "this repository is not connected, so its agents do not report. Run `agentmash-tui init`"
     );
+    let is_recent = |failed: &Failed| Timestamp::now().since(failed.at) < Duration::from_hours(1);
+    let failed =
+        failures::recent(dirs, &found.address).into_iter().filter(is_recent).max_by_key(|failed| failed.at);
     let items = queue(&room.rows, room.info.kind);
-    Ok(Status { room, host: found.address.host_label().into(), items, connected, unsent })
+    Ok(Status { room, host: found.address.host_label().into(), items, connected, unsent, failed })
 }
 
 impl Status {
@@ -128,6 +134,12 @@ impl Status {
         if !hot.is_empty() {
             lines.extend([String::new(), format!("Hot files: {}", listed(hot, 5))]);
         }
+        if let Some(Failed { at, cause, .. }) = &self.failed {
+            lines.push(format!(
+                "A hook went on without the room {} ago: {cause}.",
+                short_age(Timestamp::now().since(*at))
+            ));
+        }
         if self.unsent > 0 {
             lines.push(format!(
                 "{} not sent yet: see `agentmash-tui doctor`.",
@@ -172,6 +184,7 @@ impl Status {
             "breaks": rows.breaks.values().filter_map(|each| break_json(each, &self.room)).collect::<Vec<_>>(),
             "hot_zones": zones.collect::<Vec<_>>(),
             "unsent_reports": self.unsent,
+            "last_hook_failure": self.failed.as_ref().map(|failed| json!({ "at": failed.at.iso(), "cause": failed.cause })),
         })
     }
 }

@@ -15,7 +15,7 @@ enum Wanted {
 }
 
 impl Room {
-    /// If `agent`, which has just begun to wait, closes a circle, it gives up what the one behind it
+    /// If `agent`, by waiting, closes a circle, it gives up what the one behind it
     /// waits for. The notice says so.
     pub(super) fn break_cycle(&mut self, agent: &AgentId) -> Option<Notice> {
         let other = self.closer_of_cycle(agent)?;
@@ -41,7 +41,7 @@ impl Room {
     }
 
     /// An agent that `start` waits for, directly or not, and that waits for `start`.
-    fn closer_of_cycle(&self, start: &AgentId) -> Option<AgentId> {
+    pub(super) fn closer_of_cycle(&self, start: &AgentId) -> Option<AgentId> {
         let mut seen = BTreeSet::from([start.clone()]);
         let mut to_visit = vec![start.clone()];
         while let Some(waiter) = to_visit.pop() {

@@ -108,7 +108,7 @@ impl Room {
             let for_person = if is_for_person { reasons.clone() } else { Vec::new() };
             return (Passage::Parked, Heard { for_model: reasons, for_person, ..Heard::default() });
         }
-        let Some(deadlock) = is_new.then(|| self.break_cycle(agent)).flatten() else {
+        let Some(deadlock) = self.break_cycle(agent) else {
             return (Passage::Wait, Heard::default());
         };
         self.ledger.remove(&wait);

@@ -81,8 +81,12 @@ impl Room {
         match self.ledger.get::<Hold>(&(checkout.clone(), path.clone())).map(|hold| hold.agent.clone()) {
             Some(current) if current == holder => {}
             Some(current) if !self.is_kin(&agent, &current) => {
-                self.ledger
-                    .put(Wait { obstacle: Obstacle::File { checkout, path, holder: current }, ..wait });
+                let wait = Wait { obstacle: Obstacle::File { checkout, path, holder: current }, ..wait };
+                self.ledger.put(wait.clone());
+                // Its hook comes back to the gate, which breaks the circle.
+                if !wait.parked && self.closer_of_cycle(&agent.id).is_some() {
+                    self.finish_wait(&wait);
+                }
             }
             current => {
                 if current.is_none() && agent.is_in_turn() {

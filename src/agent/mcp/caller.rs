@@ -24,6 +24,7 @@ pub struct Host {
 #[derive(Clone)]
 pub struct Caller {
     pub client: Client,
+    pub dirs: Dirs,
     pub actor: Actor,
     /// The pool that a fleet tool was told to use.
     pub branch: Option<Branch>,
@@ -72,6 +73,7 @@ impl Host {
             client: Client::for_agent(&dirs, address)
                 .with_timeout(switches.mcp_timeout)
                 .with_checkout(checkout.clone()),
+            dirs,
             actor,
             branch: None,
             shares_hints: switches.hints,

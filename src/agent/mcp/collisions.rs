@@ -9,8 +9,9 @@ use serde::Deserialize;
 use super::awareness::{Minutes, on_branch, with_task};
 use super::caller::Caller;
 use super::tool::{Entry, PageNumber, Reply, Tool, ToolError, listing, one_of};
-use crate::client::Snapshot;
-use crate::protocol::request::{Acknowledge, ResolvePath};
+use crate::agent::hook;
+use crate::client::{Failure, Snapshot};
+use crate::protocol::request::{Acknowledge, Acknowledged, ResolvePath};
 use crate::protocol::text::{counted, inert, listed};
 use crate::protocol::*;
 
@@ -133,7 +134,11 @@ impl Tool for AcknowledgeCollision {
     async fn run(self, caller: &Caller) -> Result<Reply, ToolError> {
         let path = caller.path("file_path", &self.file_path)?;
         let request = Acknowledge { actor: caller.actor.clone(), path: path.clone(), reason: self.reason };
-        let others = caller.ask(&request).await?.others;
+        let Acknowledged { others } = match caller.client.kind().await? {
+            RoomKind::Own => caller.ask(&request).await?,
+            // There, strict mode lives in the hooks on this machine.
+            RoomKind::AgentMash => hook::acknowledge(&caller.dirs, &request).map_err(Failure::from)?,
+        };
         Ok(Reply::Text(inert(&if others.is_empty() {
             format!("There is no collision on {path} to acknowledge.")
         } else {

@@ -1,1 +1,254 @@
+//! Stories told to the rules, and properties that must survive any order of them.
 
+mod collisions;
+mod escalations;
+mod fleet;
+mod presence;
+mod properties;
+mod turns;
+mod warnings;
+
+use std::time::Duration;
+
+use super::*;
+use crate::protocol::request::*;
+use crate::protocol::*;
+
+const START: Timestamp = Timestamp(1_773_151_200_000);
+const EVERYONE: Reach = Reach { model: true, person: true };
+
+/// A room with a control room attached, and a clock that only the test moves.
+struct World {
+    room: Room,
+    now: Timestamp,
+}
+
+fn path(text: &str) -> RepoPath {
+    RepoPath::parse(text).unwrap()
+}
+
+/// An agent of alice's in a worktree of her clone, whose branch has the worktree's name.
+fn agent(session: &str, worktree: &str) -> Actor {
+    let place = Place {
+        checkout: Some(worktree.into()),
+        clone: Some("clone".into()),
+        branch: Some(worktree.into()),
+        worktree: (worktree != "main").then(|| worktree.into()),
+    };
+    Actor {
+        developer: "alice".into(),
+        session: session.into(),
+        product: Product::Claude,
+        place,
+        ..Actor::default()
+    }
+}
+
+fn change(file: &str, name: &str, kind: ChangeKind) -> FileChange {
+    let destructive = kind >= ChangeKind::Signature;
+    let symbol = SymbolChange { name: name.into(), kind, exported: true, destructive, renamed_to: None };
+    FileChange { symbols: vec![symbol], ..plain(file) }
+}
+
+fn body(file: &str, name: &str) -> FileChange {
+    change(file, name, ChangeKind::Body)
+}
+
+fn signature(file: &str, name: &str) -> FileChange {
+    change(file, name, ChangeKind::Signature)
+}
+
+fn plain(file: &str) -> FileChange {
+    FileChange { path: path(file), lines: LineCount { added: 1, removed: 1 }, ..FileChange::default() }
+}
+
+fn person() -> Person {
+    Person { name: "alice".into(), relayed_by: None }
+}
+
+fn winner(side: Side) -> Action {
+    Action::Winner { side, note: None }
+}
+
+/// The `kind` of each notice, as on the wire.
+fn kinds(notices: &[Notice]) -> Vec<String> {
+    notices
+        .iter()
+        .map(|notice| serde_json::to_value(notice).unwrap()["kind"].as_str().unwrap().into())
+        .collect()
+}
+
+impl World {
+    fn new() -> Self {
+        let mut room = Room::new(Rows::default(), Seq(0), START);
+        room.set_attended(true);
+        Self { room, now: START }
+    }
+
+    /// With these agents each in a turn.
+    fn with(agents: &[&Actor]) -> Self {
+        let mut world = Self::new();
+        agents.iter().for_each(|actor| drop(world.prompt(actor, &format!("the task of {}", actor.session))));
+        world
+    }
+
+    fn rows(&self) -> &Rows {
+        self.room.rows()
+    }
+
+    fn try_run<R: Rule>(&mut self, request: R) -> Result<R::Answer, Rejection> {
+        self.now = self.now + Duration::from_millis(10);
+        self.room.run(request, self.now)
+    }
+
+    #[track_caller]
+    fn run<R: Rule>(&mut self, request: R) -> R::Answer {
+        self.try_run(request).unwrap()
+    }
+
+    fn wait(&mut self, seconds: u64) {
+        self.now = self.now + Duration::from_secs(seconds);
+        self.room.tick(self.now);
+    }
+
+    fn signal(&mut self, actor: &Actor, moment: Moment) -> Heard {
+        self.run(Signal { actor: actor.clone(), moment, reach: EVERYONE })
+    }
+
+    fn prompt(&mut self, actor: &Actor, text: &str) -> Heard {
+        self.signal(actor, Moment::Prompted { text: Some(text.into()), prompt_id: None, report: None })
+    }
+
+    fn stop(&mut self, actor: &Actor) -> Heard {
+        self.run(Signal {
+            actor: actor.clone(),
+            moment: Moment::TurnOver,
+            reach: Reach { model: false, person: true },
+        })
+    }
+
+    fn end(&mut self, actor: &Actor) {
+        self.signal(actor, Moment::Ended { reason: None });
+    }
+
+    fn start_command(&mut self, actor: &Actor, command: &str) {
+        self.signal(actor, Moment::CommandStarted { command: command.into(), sweeps: Vec::new() });
+    }
+
+    /// What its model hears at its next step.
+    fn mail(&mut self, actor: &Actor) -> Vec<Notice> {
+        self.signal(actor, Moment::ToolUsed).for_model
+    }
+
+    fn read(&mut self, actor: &Actor, file: &str, symbols: &[&str]) -> Heard {
+        let symbols = symbols.iter().map(|name| (*name).into()).collect();
+        self.signal(
+            actor,
+            Moment::Read { files: vec![FileSeen { path: path(file), symbols, ..FileSeen::default() }] },
+        )
+    }
+
+    fn gate(&mut self, actor: &Actor, file: &FileChange) -> Ruling {
+        self.run(Gate { actor: actor.clone(), files: vec![file.clone()], reach: EVERYONE, ..Gate::default() })
+    }
+
+    fn run_out_of_time(&mut self, actor: &Actor, file: &FileChange) -> Ruling {
+        self.run(Gate {
+            actor: actor.clone(),
+            files: vec![file.clone()],
+            out_of_time: true,
+            reach: EVERYONE,
+            ..Gate::default()
+        })
+    }
+
+    /// An edit that is written, whatever the gate would have said.
+    fn wrote(&mut self, actor: &Actor, file: &FileChange) -> Heard {
+        self.run(Edited {
+            actor: actor.clone(),
+            files: vec![file.clone()],
+            reach: EVERYONE,
+            ..Edited::default()
+        })
+    }
+
+    /// An edit that the gate must let through.
+    #[track_caller]
+    fn edit(&mut self, actor: &Actor, file: &FileChange) {
+        let ruling = self.gate(actor, file);
+        assert_eq!(ruling.passage, Passage::Pass, "{ruling:?}");
+        self.wrote(actor, file);
+    }
+
+    /// The reasons of an edit that the gate must refuse.
+    #[track_caller]
+    fn refusal(&mut self, actor: &Actor, file: &FileChange) -> Vec<String> {
+        let ruling = self.gate(actor, file);
+        assert_eq!(ruling.passage, Passage::Refuse, "{ruling:?}");
+        kinds(&ruling.heard.for_model)
+    }
+
+    fn is_way_clear(&mut self, actor: &Actor) -> bool {
+        self.run(AwaitWay { actor: actor.clone(), reading: Vec::new() }).clear
+    }
+
+    fn queue(&self) -> Vec<ItemKind> {
+        queue(self.rows(), RoomKind::Own).iter().map(QueueItem::kind).collect()
+    }
+
+    fn first_item(&self) -> ItemId {
+        queue(self.rows(), RoomKind::Own).remove(0).id
+    }
+
+    fn try_decide(&mut self, item: &str, action: Action) -> Result<Done, Rejection> {
+        self.try_run(Decide { by: person(), item: item.into(), action, overrule: false, seen: None })
+    }
+
+    /// Acts on the first item of the queue.
+    #[track_caller]
+    fn decide(&mut self, action: Action) -> ItemId {
+        let item = self.first_item();
+        self.try_decide(&item, action).unwrap();
+        item
+    }
+
+    fn order(&mut self, order: Order) {
+        self.run(Direct { by: person(), order });
+    }
+
+    fn id_of(&self, actor: &Actor) -> AgentId {
+        self.room.recognise(actor).unwrap().id.clone()
+    }
+
+    fn presence(&self, actor: &Actor) -> Presence {
+        self.rows().presence(self.room.recognise(actor).unwrap(), self.now)
+    }
+
+    fn open_collisions(&self) -> Vec<(Confidence, Basis)> {
+        let open = self.rows().collisions.values().filter(|collision| collision.settled.is_none());
+        open.map(|collision| (collision.rating.confidence, collision.rating.basis)).collect()
+    }
+
+    fn survey(&mut self, actor: &Actor, survey: Survey) {
+        self.run(Survey {
+            developer: actor.developer.clone(),
+            place: actor.place.clone(),
+            hand_edits: true,
+            ..survey
+        });
+    }
+
+    /// The scout finds files with new content, just written.
+    fn observe(&mut self, actor: &Actor, files: &[FileChange], content: &str) {
+        let observed = |file: &FileChange| Observed {
+            change: with_content(file.clone(), content),
+            age_ms: 0,
+            clean: false,
+        };
+        self.survey(actor, Survey { files: files.iter().map(observed).collect(), ..Survey::default() });
+    }
+}
+
+fn with_content(file: FileChange, content: &str) -> FileChange {
+    FileChange { after: Some(ContentHash::of(content.as_bytes())), ..file }
+}

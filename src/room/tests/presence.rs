@@ -1,0 +1,139 @@
+use super::*;
+
+fn on_host(actor: Actor) -> Actor {
+    Actor { host: Some(HostProcess { machine: "m".into(), pid: 7, started: 1 }), ..actor }
+}
+
+fn names(world: &World) -> Vec<String> {
+    let mut agents: Vec<_> = world.rows().agents.values().collect();
+    agents.sort_by_key(|agent| agent.joined);
+    agents.iter().map(|agent| world.rows().name_of(&agent.id)).collect()
+}
+
+#[test]
+fn agents_are_named_by_their_place_then_their_product_then_their_developer() {
+    let mut world =
+        World::with(&[&agent("a", "main"), &agent("b", "main"), &agent("c", "vat"), &agent("d", "vat")]);
+    assert_eq!(names(&world), ["claude", "claude-2", "vat", "claude-3"]);
+    world.prompt(&Actor { developer: "bob@example.com".into(), ..agent("e", "main") }, "hello");
+    assert_eq!(names(&world)[3..], ["alice·claude-3", "bob·claude"]);
+
+    let rename = |name: &str| Direct {
+        by: person(),
+        order: Order::Rename { agent: world.id_of(&agent("a", "main")), name: name.into() },
+    };
+    let (taken, free) = (rename("vat"), rename("ada"));
+    assert!(matches!(world.try_run(taken), Err(Rejection::Conflict(_))));
+    world.run(free);
+    assert_eq!(names(&world)[0], "alice·ada");
+}
+
+#[test]
+fn the_task_is_the_last_substantial_prompt() {
+    let a = agent("a", "main");
+    let mut world = World::new();
+    for prompt in ["add soft deletes", "yes", "OK, go ahead please!", "/compact"] {
+        world.prompt(&a, prompt);
+    }
+    assert_eq!(world.room.recognise(&a).unwrap().task.as_deref(), Some("add soft deletes"));
+}
+
+#[test]
+fn clear_continues_the_same_agent() {
+    let (before, after) = (on_host(agent("a", "main")), on_host(agent("b", "main")));
+    let mut world = World::with(&[&before]);
+    world.edit(&before, &body("u.ts", "save"));
+    world.signal(&before, Moment::Ended { reason: Some("clear".into()) });
+    world.signal(&after, Moment::Started { cleared: true });
+    world.edit(&after, &signature("u.ts", "save"));
+    assert_eq!(names(&world), ["claude"]);
+}
+
+#[test]
+fn hooks_and_mcp_are_one_agent_whichever_speaks_first() {
+    let hooks = on_host(agent("a", "main"));
+    let mcp = Actor { session: "mcp-1".into(), via_mcp: true, alias: Some("me".into()), ..hooks.clone() };
+    for order in [[&hooks, &mcp], [&mcp, &hooks]] {
+        let mut world = World::new();
+        for actor in order.into_iter().chain(order) {
+            world.signal(actor, Moment::ToolUsed);
+        }
+        assert_eq!(world.rows().agents.len(), 1);
+    }
+
+    let mut world = World::with(&[&hooks]);
+    let child = Actor { subagent: Some("x".into()), ..hooks.clone() };
+    world.signal(&child, Moment::ToolUsed);
+    assert_eq!(world.id_of(&mcp), world.id_of(&child));
+}
+
+#[test]
+fn presence_follows_the_hooks_and_then_the_silence() {
+    let a = agent("a", "main");
+    let mut world = World::with(&[&a]);
+    world.signal(&a, Moment::PermissionAsked { about: Some("npm publish".into()) });
+    assert_eq!((world.presence(&a), world.queue()), (Presence::WaitingForPerson, vec![ItemKind::Attention]));
+    world.mail(&a);
+    assert_eq!((world.presence(&a), world.queue()), (Presence::Working, vec![]));
+    world.stop(&a);
+    assert_eq!(world.presence(&a), Presence::TurnOver);
+    world.wait(6 * 60);
+    assert_eq!(world.presence(&a), Presence::Idle);
+    world.prompt(&a, "more work");
+    world.wait(5 * 60 + 1);
+    assert_eq!(world.presence(&a), Presence::NoSignal);
+    for _ in 0..3 {
+        world.end(&a);
+    }
+    assert_eq!(world.presence(&a), Presence::Ended);
+    assert_eq!(world.rows().events.iter().filter(|event| event.kind == EventKind::SessionEnd).count(), 1);
+}
+
+#[test]
+fn a_late_report_is_history_and_holds_nothing() {
+    let a = agent("a", "main");
+    let mut world = World::with(&[&a]);
+    world.stop(&a);
+    world.run(Report {
+        actor: a.clone(),
+        file: Some(body("u.ts", "save")),
+        history: true,
+        ..Report::default()
+    });
+    assert_eq!(
+        (world.presence(&a), world.rows().holds.len(), world.rows().touches.len()),
+        (Presence::TurnOver, 0, 1)
+    );
+}
+
+#[test]
+fn a_told_message_is_queued_then_delivered_and_wakes_only_its_own_developers_agent() {
+    let a = agent("a", "main");
+    let mut world = World::with(&[&a]);
+    world.stop(&a);
+    let tell = |world: &mut World, name: &str| {
+        let order = Order::Tell { agent: world.id_of(&a), text: "rebase first".into() };
+        world.run(Direct { by: Person { name: name.into(), relayed_by: None }, order });
+        world.run(AwaitMessage { actor: a.clone() }).for_model.len()
+    };
+    assert_eq!(tell(&mut world, "bob"), 0);
+    assert!(world.rows().messages.values().all(|message| message.delivered.is_none()));
+    assert_eq!(tell(&mut world, "alice"), 2);
+    assert!(world.rows().messages.values().all(|message| message.delivered.is_some()));
+}
+
+#[test]
+fn the_clock_never_goes_back_and_a_restart_gives_grace() {
+    let a = agent("a", "main");
+    let mut world = World::with(&[&a]);
+    world.edit(&a, &plain("f.md"));
+    world.room.tick(START - Duration::from_secs(3_600));
+    assert_eq!(world.room.now(), world.now);
+
+    world.now = world.now + Duration::from_secs(600);
+    world.room.resume(world.now);
+    world.wait(29);
+    assert_eq!(world.rows().holds.len(), 1);
+    world.wait(2);
+    assert_eq!(world.rows().holds.len(), 0);
+}

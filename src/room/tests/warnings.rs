@@ -1,0 +1,126 @@
+use super::*;
+
+fn one_folder() -> (World, Actor, Actor) {
+    let (a, b) = (agent("a", "main"), agent("b", "main"));
+    let mut world = World::with(&[&a, &b]);
+    world.edit(&a, &with_content(body("u.ts", "save"), "written"));
+    (world, a, b)
+}
+
+fn edits(world: &World) -> Vec<(&str, Option<u32>)> {
+    let edits = world.rows().events.iter().filter(|event| event.kind == EventKind::Edit);
+    edits.map(|event| (event.agent_name.as_str(), event.files)).collect()
+}
+
+#[test]
+fn a_formatter_raises_one_item_and_the_holder_redoes_its_next_edit() {
+    let (mut world, a, b) = one_folder();
+    world.start_command(&b, "prettier --write .");
+    world.signal(&b, Moment::CommandFinished { read: Vec::new() });
+    for _ in 0..2 {
+        world.observe(&b, &[body("u.ts", "save")], "formatted");
+    }
+    assert_eq!(world.queue(), [ItemKind::Rewrite]);
+    let heard = world.signal(&a, Moment::ToolUsed);
+    assert_eq!((kinds(&heard.for_person), heard.for_model), (vec!["rewritten".into()], vec![]));
+
+    world.wait(121);
+    assert_eq!((world.queue(), kinds(&world.mail(&a))), (vec![], vec!["rewritten".into()]));
+    assert_eq!(world.refusal(&a, &body("u.ts", "save")), ["stale"]);
+}
+
+#[test]
+fn what_hooks_reported_or_are_about_to_is_no_rewrite() {
+    let (mut world, a, b) = one_folder();
+    world.start_command(&b, "npm test");
+    world.observe(&a, &[plain("u.ts")], "written");
+    world.gate(&a, &body("u.ts", "save"));
+    world.observe(&a, &[plain("u.ts")], "on its way");
+    assert_eq!((world.queue(), edits(&world).len()), (vec![], 1));
+}
+
+#[test]
+fn a_holders_own_command_is_its_own_edit_even_once_the_next_has_begun() {
+    let (mut world, a, _) = one_folder();
+    world.start_command(&a, "prettier --write u.ts");
+    world.wait(1);
+    world.start_command(&a, "npm test");
+    world.signal(&a, Moment::CommandFinished { read: Vec::new() });
+    world.wait(2);
+    let files =
+        vec![Observed { change: with_content(plain("u.ts"), "formatted"), age_ms: 2_500, clean: false }];
+    world.survey(&a, Survey { files, ..Survey::default() });
+    assert_eq!((world.queue(), edits(&world)), (vec![], vec![("claude", None); 2]));
+}
+
+#[test]
+fn hand_edits_collide_across_checkouts_only_and_a_revert_withdraws_them() {
+    let (mut world, a, _) = one_folder();
+    let elsewhere = agent("none", "two");
+    world.observe(&a, &[body("u.ts", "save")], "by hand");
+    assert_eq!(world.open_collisions(), []);
+    world.observe(&elsewhere, &[body("u.ts", "save")], "by another hand");
+    assert_eq!(world.open_collisions().len(), 2);
+    world.survey(&elsewhere, Survey { reverted: vec![path("u.ts")], ..Survey::default() });
+    assert_eq!(world.open_collisions(), []);
+}
+
+#[test]
+fn many_files_at_once_are_one_row_and_at_most_low() {
+    let (mut world, ..) = one_folder();
+    let files: Vec<_> =
+        (0..20).map(|n| body(&format!("f{n}.ts"), "save")).chain([body("u.ts", "save")]).collect();
+    world.observe(&agent("none", "two"), &files, "generated");
+    assert_eq!(edits(&world), [("claude", None), ("two/hand", Some(21))]);
+    assert_eq!(world.open_collisions(), [(Confidence::Low, Basis::Bulk)]);
+}
+
+fn publish(world: &mut World, author: &Actor, commit: Option<&str>) -> ContractId {
+    let change =
+        ContractChange { symbol: "save".into(), defined_in: path("u.ts"), ..ContractChange::default() };
+    let changes = vec![(change, commit.map(CommitId::from))];
+    world.run(PublishContracts { developer: "alice".into(), place: author.place.clone(), changes });
+    world.rows().contracts.keys().next().unwrap().clone()
+}
+
+fn find(world: &mut World, user: &Actor, contract: &ContractId, files: &[&str]) {
+    let uses = files.iter().map(|file| UseSite { path: path(file), line: 3 }).collect();
+    let found = vec![FoundBreak { contract: contract.clone(), uses, reachable: true }];
+    world.run(ReportBreaks { developer: "alice".into(), place: user.place.clone(), found });
+}
+
+#[test]
+fn a_break_is_told_on_a_key_taken_once_committed_and_goes_when_mended() {
+    let (mut world, a, _) = one_folder();
+    let user = agent("c", "two");
+    world.prompt(&user, "call save");
+    let contract = publish(&mut world, &a, None);
+    find(&mut world, &user, &contract, &["app.ts"]);
+    assert!(world.mail(&user).is_empty());
+    assert!(matches!(world.try_decide(&world.first_item(), Action::TakeChange), Err(Rejection::Conflict(_))));
+    let id = world.decide(Action::Tell);
+    assert_eq!(kinds(&world.mail(&user)), ["break"]);
+
+    assert_eq!(publish(&mut world, &a, Some("abcdef12")), contract);
+    world.try_decide(&id, Action::TakeChange).unwrap();
+    assert_eq!(kinds(&world.mail(&user)), ["take_change"]);
+    assert_eq!(
+        world.try_decide(&id, Action::MergeOrder { first: Side::B }).unwrap().summary,
+        "merge two before main"
+    );
+    find(&mut world, &user, &contract, &[]);
+    assert!(world.rows().breaks.is_empty());
+}
+
+#[test]
+fn in_its_own_checkout_a_change_breaks_only_what_others_work_on() {
+    let (mut world, a, b) = one_folder();
+    let contract = publish(&mut world, &a, None);
+    find(&mut world, &a, &contract, &["app.ts", "old.ts"]);
+    assert_eq!(world.queue(), []);
+    world.edit(&b, &plain("app.ts"));
+    find(&mut world, &a, &contract, &["app.ts", "old.ts"]);
+    assert_eq!(world.rows().breaks.values().map(|found| found.uses.len()).collect::<Vec<_>>(), [1]);
+    world.wait(121);
+    assert_eq!(kinds(&world.mail(&b)), ["break"]);
+}
