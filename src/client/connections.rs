@@ -58,10 +58,18 @@ fn room_file(dirs: &Dirs, address: &Address) -> PathBuf {
     dirs.state().join("rooms").join(format!("{}.json", address.digest()))
 }
 
-pub fn remember(dirs: &Dirs, address: &Address, info: &RoomInfo) -> anyhow::Result<()> {
+/// If the room was known under another key, that is replaced. Says how many connections it moved.
+pub fn remember(dirs: &Dirs, address: &Address, info: &RoomInfo) -> anyhow::Result<usize> {
     let room_ref = Some(info.room_ref.clone()).filter(|room_ref| !room_ref.is_empty());
     let room = KnownRoom { address: address.clone(), label: info.label.clone(), room_ref };
-    dirs::save(&room_file(dirs, address), &room)
+    dirs::save(&room_file(dirs, address), &room)?;
+    let is_same_room = |old: &KnownRoom| {
+        old.address != *address
+            && old.address.url() == address.url()
+            && old.room_ref.is_some()
+            && old.room_ref == room.room_ref
+    };
+    known(dirs).into_iter().filter(is_same_room).map(|old| rekey(dirs, &old.address, address)).sum()
 }
 
 pub fn forget(dirs: &Dirs, address: &Address) -> anyhow::Result<bool> {
@@ -85,6 +93,7 @@ pub fn known(dirs: &Dirs) -> Vec<KnownRoom> {
 
 /// Moves the repositories that are connected to a room on to its new key, and says how many.
 pub fn rekey(dirs: &Dirs, old: &Address, new: &Address) -> anyhow::Result<usize> {
+    forget(dirs, old)?;
     let mut moved = 0;
     for connection in all(dirs).into_iter().filter(|connection| connection.address == *old) {
         if let Some(checkout) = Checkout::discover(&connection.folder) {

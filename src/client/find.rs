@@ -5,7 +5,7 @@ use anyhow::{Context, bail};
 use super::connections::{self, KnownRoom};
 use super::repo_files::{self, RepoFile};
 use super::switches::variable;
-use super::{Address, Dirs, Secret, ServerUrl};
+use super::{Address, Dirs, Secret, ServerUrl, credentials};
 use crate::checkout::Checkout;
 use crate::protocol::v1::is_room_ref;
 
@@ -55,7 +55,11 @@ pub fn for_person(
 /// The real environment, else the repository's connection. Its files count for nothing.
 pub fn for_agent<'a>(dirs: &Dirs, checkout: impl Into<Option<&'a Checkout>>) -> Option<Address> {
     let checkout = checkout.into();
-    named(dirs, None, None, checkout).ok()?.or_else(|| Some(connections::of(dirs, checkout?).ok()??.address))
+    named(dirs, None, None, checkout).ok()?.or_else(|| connected_to(dirs, checkout))
+}
+
+fn connected_to(dirs: &Dirs, checkout: Option<&Checkout>) -> Option<Address> {
+    Some(connections::of(dirs, checkout?).ok()??.address)
 }
 
 /// The room that flags or the environment name, if they name one.
@@ -89,19 +93,13 @@ fn named(
     match (url, key) {
         (None, None) => Ok(None),
         (Some(url), Some(key)) if !is_room_ref(key.expose()) => Address::remote(url, key).map(Some),
-        (url, key) => complete(
-            connections::known(dirs),
-            url,
-            key,
-            checkout.and_then(|checkout| Some(connections::of(dirs, checkout).ok()??.address)),
-        )
-        .map(Some),
+        (url, key) => complete(dirs, url, key, connected_to(dirs, checkout)).map(Some),
     }
 }
 
 /// Fills in the half that was left out, from the rooms that this user already knows.
 fn complete(
-    known: Vec<KnownRoom>,
+    dirs: &Dirs,
     url: Option<ServerUrl>,
     key: Option<Secret>,
     connected: Option<Address>,
@@ -111,14 +109,21 @@ fn complete(
         url.as_ref().is_none_or(|url| url == its_url)
             && key.as_ref().is_none_or(|key| key == its_key || room.room_ref.as_deref() == Some(key.expose()))
     };
-    let mut fitting: Vec<Address> = known.into_iter().filter(fits).map(|room| room.address).collect();
+    let mut fitting: Vec<Address> =
+        connections::known(dirs).into_iter().filter(fits).map(|room| room.address).collect();
     if let Some(address) = connected.filter(|address| fitting.contains(address)) {
         return Ok(address);
     }
     match (fitting.pop(), key) {
         (Some(only), _) if fitting.is_empty() => Ok(only),
         (Some(_), _) => bail!("you know several rooms that fit: give both --url and --room"),
-        (None, Some(key)) => Address::remote(url.unwrap_or_else(ServerUrl::hosted), key),
+        (None, Some(key)) => {
+            let url = url.unwrap_or_else(ServerUrl::hosted);
+            if is_room_ref(key.expose()) && credentials::sign_in(dirs, &url).is_none() {
+                bail!("you have not joined {}: run `agentmash-tui login` with its link", key.expose());
+            }
+            Address::remote(url, key)
+        }
         (None, None) => bail!("a server is named, but no room: give --room or AGENTMASH_ROOM its key"),
     }
 }

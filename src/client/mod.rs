@@ -1,6 +1,7 @@
 //! Finding a room, credentials, requests and the feed. Nothing else makes HTTP requests.
 
 mod address;
+mod admin;
 mod agentmash;
 pub mod background;
 pub mod connections;
@@ -26,6 +27,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use address::{Address, Secret, ServerUrl};
+pub use admin::create_room;
 pub use dirs::Dirs;
 pub use failure::Failure;
 pub use feed::{FeedEvent, Snapshot};
@@ -142,11 +144,11 @@ impl Client {
     }
 
     /// Any route that answers in protocol 1's manner.
-    pub async fn get<T: DeserializeOwned>(&self, path: &str, query: &impl Serialize) -> Result<T, Failure> {
+    async fn get<T: DeserializeOwned>(&self, path: &str, query: &impl Serialize) -> Result<T, Failure> {
         v1::read(&self.get_bytes(path, query).await?).map_err(Failure::unreadable)
     }
 
-    pub async fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T, Failure> {
+    async fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T, Failure> {
         let post =
             async { http::body_of(self.send(Method::POST, path, |builder| builder.json(body)).await?).await };
         v1::read(&http::within(self.timeout, post).await?).map_err(Failure::unreadable)

@@ -162,6 +162,11 @@ impl Client {
         Ok(cached.info)
     }
 
+    /// Whether it found a token to send. Only the room can say whether that is any good.
+    pub async fn has_token(&self) -> bool {
+        self.session().await.is_ok_and(|session| session.headers.contains_key(header::TOKEN))
+    }
+
     /// Sends a request with this client's credentials, and gives its answer if that is no error.
     pub(super) async fn send(
         &self,
