@@ -19,7 +19,8 @@ fn concerns(filter: &HistoryFilter, symbols: &[Symbol]) -> bool {
 impl Filtered for Event {
     fn matches(&self, filter: &HistoryFilter) -> bool {
         let targets = || self.targets.iter().map(|target| target.symbol.clone());
-        let named = || self.path.iter().flat_map(|path| self.symbols.iter().map(|name| Symbol::at(path, name)));
+        let named =
+            || self.path.iter().flat_map(|path| self.symbols.iter().map(|name| Symbol::at(path, name)));
         let mut paths = self.path.clone().into_iter().chain(targets().filter_map(|symbol| symbol.path()));
         is_or_unset(&filter.agent, Some(&self.agent))
             && is_or_unset(&filter.developer, Some(&self.developer))
@@ -27,7 +28,10 @@ impl Filtered for Event {
             && is_or_unset(&filter.class, self.class.as_ref())
             && (!filter.episodes_only || self.class.is_some())
             && filter.path.as_ref().is_none_or(|wanted| paths.any(|path| wanted.covers(&path)))
-            && filter.symbol.as_ref().is_none_or(|wanted| targets().chain(named()).any(|symbol| symbol.meets(wanted)))
+            && filter
+                .symbol
+                .as_ref()
+                .is_none_or(|wanted| targets().chain(named()).any(|symbol| symbol.meets(wanted)))
     }
 }
 
@@ -52,6 +56,7 @@ impl Filtered for AuditEntry {
 
 impl Filtered for Note {
     fn matches(&self, filter: &HistoryFilter) -> bool {
-        is_or_unset(&filter.agent, self.agent.as_ref()) && concerns(filter, std::slice::from_ref(&self.symbol))
+        is_or_unset(&filter.agent, self.agent.as_ref())
+            && concerns(filter, std::slice::from_ref(&self.symbol))
     }
 }

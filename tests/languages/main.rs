@@ -6,6 +6,7 @@
 mod support;
 
 mod bad_input;
+mod collisions;
 mod go;
 mod python;
 mod rust;
