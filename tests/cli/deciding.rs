@@ -1,0 +1,116 @@
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use crate::support::Sandbox;
+use crate::support::agent::ScriptedAgent;
+use crate::support::server::agentmash::AgentMashServer;
+
+const USER: &str = "export function createUser(name: string) {\n  return { name };\n}\n";
+
+fn two_worktrees(sandbox: &Sandbox) -> (PathBuf, ScriptedAgent<'_>, ScriptedAgent<'_>) {
+    let repo = sandbox.repo("shop", &[("user.ts", USER)]);
+    sandbox.run(&repo, &["init", "--agent", "claude"]);
+    let first = ScriptedAgent::start(sandbox, &sandbox.worktree(&repo, "email"), "require an email");
+    let second = ScriptedAgent::start(sandbox, &sandbox.worktree(&repo, "trim"), "trim each name");
+    (repo, first, second)
+}
+
+fn only_item(sandbox: &Sandbox, repo: &Path) -> (String, Value) {
+    let items = sandbox.json(repo, &["queue", "--json"])["items"].take();
+    assert_eq!(items.as_array().unwrap().len(), 1, "{items}");
+    (items[0]["id"].as_str().unwrap().into(), items[0].clone())
+}
+
+#[track_caller]
+fn assert_fails(sandbox: &Sandbox, repo: &Path, args: &[&str], status: i32, says: &str) {
+    let output = sandbox.command(repo, args).output().unwrap();
+    assert_eq!(output.status.code(), Some(status), "{output:?}");
+    assert!(String::from_utf8_lossy(&output.stderr).contains(says), "{output:?}");
+}
+
+#[test]
+fn a_script_sees_an_escalation_and_picks_its_winner_by_name() {
+    let sandbox = Sandbox::new();
+    let (repo, first, second) = two_worktrees(&sandbox);
+    assert_eq!(sandbox.run(&repo, &["status", "--line"]), "2 agents\n");
+    first.edit("user.ts", "name: string", "name: string, email: string").passed();
+    let parked = second.edit("user.ts", "{ name }", "{ name: name.trim() }");
+
+    let (id, item) = only_item(&sandbox, &repo);
+    assert!(parked.refusal.is_some() && parked.person.contains(&format!("decide {id}")), "{parked:?}");
+    assert_eq!(
+        json!([item["kind"], item["symbols"], item["a"]["task"], item["b"]["name"]]),
+        json!(["escalation", ["createUser"], "require an email", "trim"])
+    );
+    assert_eq!(sandbox.run(&repo, &["status", "--line"]), "2 agents, 1 needs you (1 blocked)\n");
+    assert!(sandbox.run(&repo, &["status"]).contains("email changes the signature of createUser"));
+
+    assert_fails(&sandbox, &repo, &["decide", &id], 2, "--note");
+    assert_fails(&sandbox, &repo, &["decide", &id, "--winner", "nobody"], 2, "a, b, email or trim");
+    assert_fails(&sandbox, &repo, &["decide", &id, "--take"], 2, "a winner");
+    assert_fails(&sandbox, &repo, &["decide", "esc-999", "--winner", "a"], 1, "unknown");
+    assert_eq!(sandbox.run(&repo, &["decide", &id, "--winner", "trim"]), "trim wins\n");
+    assert_fails(&sandbox, &repo, &["decide", &id, "--winner", "a"], 1, "already decided by alice");
+    second.edit("user.ts", "{ name }", "{ name: name.trim() }").passed();
+
+    let mut in_an_agents_shell = sandbox.command(&repo, &["decide", &id, "--winner", "a", "--overrule"]);
+    assert!(
+        in_an_agents_shell
+            .env("CLAUDE_CODE_SESSION_ID", first.session())
+            .status()
+            .is_ok_and(|status| status.success())
+    );
+    assert_fails(&sandbox, &repo, &["decide", &id, "--winner", "b"], 1, "relayed");
+}
+
+#[test]
+fn a_script_settles_a_collision_and_tells_an_agent() {
+    let sandbox = Sandbox::new();
+    let (repo, first, second) = two_worktrees(&sandbox);
+    first.edit_anyway("user.ts", "{ name }", "{ name, email: '' }");
+    second.edit_anyway("user.ts", "{ name }", "{ name: name.trim() }");
+    let (id, item) = only_item(&sandbox, &repo);
+    assert_eq!(
+        json!([item["kind"], item["confidence"], item["path"]]),
+        json!(["collision", "high", "user.ts"])
+    );
+
+    assert_fails(&sandbox, &repo, &["decide", &id, "--outcome", "done"], 2, "no_conflict");
+    assert_fails(&sandbox, &repo, &["decide", &id, "--outcome", "pr"], 2, "--link");
+    sandbox.run(&repo, &["decide", &id, "--outcome", "pr", "--link", "https://example.com/pull/7"]);
+    assert_eq!(sandbox.run(&repo, &["queue"]), "Nothing needs you.\n");
+    assert_eq!(
+        sandbox.json(&repo, &["status", "--json"])["collisions"][0]["link"],
+        "https://example.com/pull/7"
+    );
+
+    sandbox.run(&repo, &["decide", "trim", "--tell", "rebase on email first"]);
+    assert!(second.read("user.ts").model.contains("rebase on email first"));
+}
+
+#[test]
+fn an_id_from_an_agentmash_rooms_queue_can_be_settled() {
+    let (sandbox, server) = (Sandbox::of("bob@example.com"), AgentMashServer::start());
+    let items = || {
+        sandbox.json(&sandbox.home(), &server.room.args(&["queue", "--json"]))["items"]
+            .as_array()
+            .unwrap()
+            .clone()
+    };
+    let before = items();
+    let high = before.iter().find(|item| item["confidence"] == "high").unwrap();
+    sandbox.run(
+        &sandbox.home(),
+        &server.room.args(&["decide", high["id"].as_str().unwrap(), "--outcome", "merged"]),
+    );
+    assert_eq!((before.len(), items().len()), (2, 1));
+    assert!(sandbox.run(&sandbox.home(), &server.room.args(&["status"])).contains("alice"));
+}
+
+#[test]
+fn outside_a_repository_with_no_room_it_says_what_to_do() {
+    let sandbox = Sandbox::new();
+    assert_fails(&sandbox, &sandbox.home(), &["queue"], 1, "--room");
+    assert!(sandbox.run(&sandbox.home(), &["completions", "bash"]).contains("decide"));
+}

@@ -1,0 +1,8 @@
+//! `status`, `queue` and `decide`, and the shape of the crate.
+
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
+
+mod architecture;
+mod deciding;
+#[path = "../support/mod.rs"]
+mod support;
