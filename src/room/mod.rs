@@ -36,7 +36,7 @@ mod view;
 mod waits;
 mod zones;
 
-pub use queue::{ItemKind, QueueItem, Subject, queue};
+pub use queue::{QueueItem, Subject, queue};
 pub use rating::{is_common_name, rate};
 pub use zones::{HotZone, SymbolDensity, hot_zones};
 
