@@ -70,6 +70,12 @@ impl RoomFlags {
 }
 
 impl Opened {
+    /// Whether this repository's agents report to the room.
+    fn is_connected(&self) -> bool {
+        find::for_agent(&self.dirs, self.checkout.as_ref())
+            .is_some_and(|address| address == self.found.address)
+    }
+
     fn client(&self) -> Client {
         Client::for_person(&self.dirs, self.found.address.clone()).with_checkout(self.checkout.clone())
     }

@@ -18,15 +18,18 @@ pub struct Args {
 }
 
 pub fn run(args: Args, flags: &RoomFlags) -> anyhow::Result<ExitCode> {
-    let client = flags.open()?.client();
+    let opened = flags.open()?;
+    let client = opened.client();
     let room = super::block_on(async { Ok(client.snapshot().await?) })?;
     let items = queue(&room.rows, room.info.kind);
     let mut out = std::io::stdout().lock();
     if args.json {
+        let items: Vec<_> = items.iter().map(|item| as_json(item, &room)).collect();
+        writeln!(out, "{}", json!({ "items": items }))?;
+    } else if items.is_empty() && opened.found.address.is_local() && !opened.is_connected() {
         writeln!(
             out,
-            "{}",
-            json!({ "items": items.iter().map(|item| as_json(item, &room)).collect::<Vec<_>>() })
+            "What needs you is unknown, as this repository is not connected. Run `agentmash-tui init`."
         )?;
     } else if items.is_empty() {
         writeln!(out, "Nothing needs you.")?;

@@ -10,7 +10,7 @@ use unicode_width::UnicodeWidthStr;
 use super::queue::{as_json, as_line, break_json, collision_json};
 use super::{Opened, RoomFlags};
 use crate::agent::failures::{self, Failed};
-use crate::client::{Snapshot, Switches, find};
+use crate::client::{Snapshot, Switches};
 use crate::protocol::text::{counted, inert, listed};
 use crate::protocol::*;
 use crate::room::{QueueItem, hot_zones, queue};
@@ -64,7 +64,7 @@ fn ask(opened: &Opened, timeout: Duration) -> anyhow::Result<Status> {
         !switches.disabled,
         "AGENTMASH_DISABLE is set, so no agent reports and the room was not asked"
     );
-    let connected = find::for_agent(dirs, checkout.as_ref()).is_some_and(|address| address == found.address);
+    let connected = opened.is_connected();
     let client = opened.client().with_timeout(timeout.max(switches.timeout));
     let room = super::block_on(async { Ok(client.snapshot().await) })?;
     let unsent = outbox::waiting(dirs, &found.address);

@@ -137,6 +137,7 @@ tables! {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[expect(clippy::large_enum_variant, reason = "most changes are of the largest kind")]
 pub enum Change {
     Settings(Settings),
     Put(Row),

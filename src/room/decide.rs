@@ -32,15 +32,16 @@ impl Decide {
         ))
     }
 
-    /// The winner and the text of a ruling.
-    fn ruling(&self) -> Result<Option<(Option<Side>, Option<String>)>, Rejection> {
-        Ok(match &self.action {
+    /// `None` when the action is neither a winner nor a written decision.
+    fn decision(&self, at: Timestamp) -> Result<Option<Decision>, Rejection> {
+        let (winner, note) = match &self.action {
             Action::Winner { side, note } => {
-                Some((Some(*side), input::written_if_any("note", note.clone(), input::NOTE_CHARS)?))
+                (Some(*side), input::written_if_any("note", note.clone(), input::NOTE_CHARS)?)
             }
-            Action::Note { text } => Some((None, Some(input::written("note", text, input::NOTE_CHARS)?))),
-            _ => None,
-        })
+            Action::Note { text } => (None, Some(input::written("note", text, input::NOTE_CHARS)?)),
+            _ => return Ok(None),
+        };
+        Ok(Some(Decision { winner, note, by: Decider::Person(self.by.clone()), at }))
     }
 }
 
@@ -72,15 +73,14 @@ impl Room {
 
     fn decide_escalation(&mut self, id: &EscalationId, decide: Decide) -> Result<String, Rejection> {
         let case = self.escalation(id)?;
-        let by = Decider::Person(decide.by.clone());
-        if let Some((winner, note)) = decide.ruling()? {
-            return self.rule_on(case, Decision { winner, note, by, at: self.now }, decide.overrule);
+        if let Some(decision) = decide.decision(self.now)? {
+            return self.rule_on(case, decision, decide.overrule);
         }
         match decide.action {
             Action::Confirm if case.referee == RefereeOutcome::HumanRequired => Err(Rejection::Conflict(
                 format!("the verdicts on {id} do not agree: pick a winner or write a decision"),
             )),
-            Action::Confirm => self.apply_verdict(case, by),
+            Action::Confirm => self.apply_verdict(case, Decider::Person(decide.by)),
             Action::Pin
                 if case.decision.as_ref().is_none_or(|decision| decision.by == Decider::SessionEnded) =>
             {
@@ -271,10 +271,10 @@ impl Room {
                 decide.item, earlier.outcome, earlier.by
             )));
         }
-        let (outcome, url, note) = match (&decide.action, decide.ruling()?) {
-            (_, Some((winner, note))) => {
-                let decision =
-                    Decision { winner, note, by: Decider::Person(decide.by.clone()), at: self.now };
+        let decision = decide.decision(self.now)?;
+        let is_ruling = decision.is_some();
+        let (outcome, url, note) = match (&decide.action, decision) {
+            (_, Some(decision)) => {
                 let case = self.as_escalation(&collisions);
                 (Outcome::Dismissed, None, Some(self.rule_on(case, decision, false)?))
             }
@@ -294,8 +294,8 @@ impl Room {
             }
         };
         let paths = text::listed(collisions.iter().map(|collision| &collision.a.path), 2);
-        let summary = match (&note, decide.ruling()?) {
-            (Some(ruling), Some(_)) => format!("{paths}: {ruling}"),
+        let summary = match &note {
+            Some(ruling) if is_ruling => format!("{paths}: {ruling}"),
             _ => format!("{paths} is settled as {outcome}"),
         };
         let note = note.map(|note| note.chars().take(input::NOTE_CHARS).collect());

@@ -114,3 +114,12 @@ fn outside_a_repository_with_no_room_it_says_what_to_do() {
     assert_fails(&sandbox, &sandbox.home(), &["queue"], 1, "--room");
     assert!(sandbox.run(&sandbox.home(), &["completions", "bash"]).contains("decide"));
 }
+
+#[test]
+fn an_empty_queue_is_calm_only_where_agents_report() {
+    let sandbox = Sandbox::new();
+    let repo = sandbox.repo("shop", &[("user.ts", USER)]);
+    assert!(sandbox.run(&repo, &["queue"]).starts_with("What needs you is unknown"));
+    sandbox.run(&repo, &["init", "--agent", "claude"]);
+    assert_eq!(sandbox.run(&repo, &["queue"]), "Nothing needs you.\n");
+}

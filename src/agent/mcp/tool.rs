@@ -56,11 +56,13 @@ struct FleetScope {
     branch: Option<String>,
 }
 
+type Run = for<'a> fn(&'a Value, &'a Result<Caller, String>) -> BoxFuture<'a, Result<Reply, ToolError>>;
+
 pub struct Entry {
     pub name: &'static str,
     read_only: bool,
     schema: fn() -> JsonObject,
-    run: for<'a> fn(&'a Value, &'a Result<Caller, String>) -> BoxFuture<'a, Result<Reply, ToolError>>,
+    run: Run,
 }
 
 impl Entry {

@@ -10,6 +10,7 @@ mod warnings;
 
 use std::time::Duration;
 
+use super::queue::ItemKind;
 use super::*;
 use crate::protocol::request::*;
 use crate::protocol::*;
