@@ -2,9 +2,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::support::Sandbox;
 use crate::support::agent::ScriptedAgent;
 use crate::support::server::agentmash::AgentMashServer;
+use crate::support::{Sandbox, stdout_of};
 
 const USER: &str = "export function createUser(name: string) {\n  return { name };\n}\n";
 
@@ -55,12 +55,7 @@ fn a_script_sees_an_escalation_and_picks_its_winner_by_name() {
     second.edit("user.ts", "{ name }", "{ name: name.trim() }").passed();
 
     let mut in_an_agents_shell = sandbox.command(&repo, &["decide", &id, "--winner", "a", "--overrule"]);
-    assert!(
-        in_an_agents_shell
-            .env("CLAUDE_CODE_SESSION_ID", first.session())
-            .status()
-            .is_ok_and(|status| status.success())
-    );
+    stdout_of(in_an_agents_shell.env("CLAUDE_CODE_SESSION_ID", first.session()));
     assert_fails(&sandbox, &repo, &["decide", &id, "--winner", "b"], 1, "relayed");
 }
 
