@@ -107,7 +107,10 @@ impl Room {
             last_seen: ts,
             ..self.admit(&actor)
         });
-        self.ledger.put(agent.clone());
+        // Before the window, it leaves no touch that would need its row.
+        if self.now.since(ts) < self.rows().settings.window() {
+            self.ledger.put(agent.clone());
+        }
         Ok(Agent { place: actor.place, ..agent })
     }
 

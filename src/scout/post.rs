@@ -24,6 +24,7 @@ use crate::radar::Cache;
 const REFS_SETTLE: Duration = Duration::from_millis(100);
 /// Contracts grow old with no event to say so.
 const REVIEW_EVERY: Duration = Duration::from_mins(10);
+const FEED_LAG: Duration = Duration::from_secs(1);
 const PULSE_IN_TURN: Duration = Duration::from_millis(500);
 const PULSE_AT_REST: Duration = Duration::from_secs(3);
 /// A flood of news must not put off the work for ever.
@@ -197,10 +198,7 @@ impl Scout {
             Chore::Clone => Some(self.review_clone()),
             Chore::Processes => self.report_dead(),
             Chore::Alarm => self.sound_alarm(),
-            Chore::Outbox => {
-                outbox::flush(&self.dirs, &self.duty.address, |report| self.line.send(report));
-                None
-            }
+            Chore::Outbox => self.send_outbox(),
             Chore::Poll => self.poll(),
         };
         let retry = self.line.down_until().map(|until| until.saturating_duration_since(Instant::now()));
@@ -224,6 +222,15 @@ impl Scout {
         self.branches
             .settle(&self.duty.checkout, &self.duty.developer, memory, |request| self.line.send(&request));
         REVIEW_EVERY
+    }
+
+    fn send_outbox(&mut self) -> Option<Duration> {
+        outbox::flush(&self.dirs, &self.duty.address, |report| {
+            // Until the feed shows this edit, it would look like work that no tool names.
+            self.trees.iter_mut().for_each(|tree| tree.postpone(FEED_LAG));
+            self.line.send(report)
+        });
+        None
     }
 
     fn poll(&mut self) -> Option<Duration> {

@@ -87,6 +87,10 @@ impl Tree {
         self.disk_changed();
     }
 
+    pub fn postpone(&mut self, delay: Duration) {
+        self.due = self.due.map(|due| due.max(Instant::now() + delay));
+    }
+
     fn look_at(&mut self, time: Instant) {
         self.due = Some(self.due.map_or(time, |due| due.min(time)));
     }

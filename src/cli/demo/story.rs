@@ -33,6 +33,8 @@ pub enum Cue {
     PriceChanged,
     InvoiceWritten,
     SignatureChanged,
+    /// The escalation comes first, so that the cursor starts on it.
+    Escalating,
 }
 
 pub const CAST: [Role; 6] = [
@@ -95,7 +97,7 @@ fn after(agent: &Agent, cue: Cue) -> Result<()> {
 fn soft_delete(agent: &Agent) -> Result<()> {
     agent.read(USER)?;
     agent.edit(USER, "  name: string;\n", "  name: string;\n  createdBy?: string;\n  deletedAt?: Date;\n")?;
-    after(agent, Cue::CartHeld)?;
+    agent.stage.pause(BETWEEN_SCENES, |_| false)?;
     agent.edit(USER, "name: string): User", "name: string, createdBy: string): User")?;
     agent.edit(SIGNUP, "form.name)", "form.name, \"signup\")")?;
     agent.stage.give(Cue::SignatureChanged);
@@ -114,8 +116,8 @@ fn soft_delete(agent: &Agent) -> Result<()> {
 /// Side `b`: its edit waits for the person's key.
 fn login(agent: &Agent) -> Result<()> {
     agent.read(USER)?;
-    agent.stage.await_cue(Cue::CartFormatted)?;
     after(agent, Cue::SignatureChanged)?;
+    agent.stage.give(Cue::Escalating);
     agent.edit(USER, "  users.set(email, user);", "  users.set(email.toLowerCase(), user);")?;
     agent.edit(USER, "users.get(email)", "users.get(email.toLowerCase())")?;
     agent.mime("npm test -- login")
@@ -150,6 +152,7 @@ fn invoices(agent: &Agent) -> Result<()> {
     agent.read(INVOICE)?;
     agent.edit(INVOICE, "import { gross }", "import { vat } from \"./tax\";\nimport { gross }")?;
     agent.edit(INVOICE, "    `Total", "    `VAT    ${formatPrice(vat(net))}`,\n    `Total")?;
+    agent.stage.await_cue(Cue::Escalating)?;
     agent.stage.give(Cue::InvoiceWritten);
     after(agent, Cue::PriceChanged)?;
     agent.edit(MONEY, "return `${symbol}${whole}", "return `${symbol}${whole.toLocaleString()}")?;
@@ -189,7 +192,8 @@ fn cart(agent: &Agent) -> Result<()> {
 fn coupons(agent: &Agent) -> Result<()> {
     agent.read(CART)?;
     agent.stage.give(Cue::CartRead);
-    after(agent, Cue::CartHeld)?;
+    agent.stage.await_cue(Cue::CartHeld)?;
+    after(agent, Cue::Escalating)?;
     agent.run("sh scripts/format.sh")?;
     agent.stage.give(Cue::CartFormatted);
     after(agent, Cue::CartFormatted)?;

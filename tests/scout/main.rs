@@ -1,0 +1,14 @@
+//! The scout, the digest and the demo, through the real binary, git and hooks.
+
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod demo;
+mod digest;
+mod hour;
+mod radar;
+mod remote;
+mod room;
+mod work_trees;

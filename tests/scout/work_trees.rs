@@ -1,0 +1,162 @@
+//! Work that no tool names, what becomes of edits, and agents that die.
+
+use serde_json::{Value, json};
+
+use crate::room::{INVOICE, Shop, TAX, USER, replace, sed, wait_for_item};
+use crate::support::agent::ScriptedAgent;
+use crate::support::pty::Pty;
+use crate::support::{eventually, write};
+
+fn is_on(path: &str) -> impl Fn(&Value) -> bool {
+    move |row| row["path"] == path
+}
+
+#[test]
+fn with_no_hooks_hand_edits_in_two_worktrees_show_in_an_open_control_room_and_collide() {
+    let shop = Shop::unconnected();
+    let first = shop.worktree("first");
+    let screen = Pty::spawn(&shop.sandbox.command(&shop.repo, &[]), 120, 40);
+    screen.wait_for("live");
+    replace(&first, USER, "'member'", "'guest'");
+    screen.wait_for_all(&["first/hand", "user.ts"]);
+
+    let second = shop.worktree("second");
+    replace(&second, USER, "age = 0", "age = 18");
+    screen.wait_for_all(&["Needs you 1", "second/hand", "createUser"]);
+    assert_eq!(shop.rows("collision")[0]["rating"]["confidence"], "high");
+    assert_eq!(shop.sandbox.git(&second, &["status", "--porcelain"]), " M src/user.ts");
+
+    shop.sandbox.git(&second, &["checkout", USER]);
+    shop.wait_for_no("collision", |_| true);
+}
+
+#[test]
+fn each_change_is_reported_once_and_by_whoever_made_it() {
+    let shop = Shop::connected();
+    let agent = ScriptedAgent::start(&shop.sandbox, &shop.repo, "Tidy the users");
+    agent.edit(USER, "'member'", "'guest'").passed();
+    shop.let_the_scout_catch_up(&[&shop.repo]);
+    agent.shell(&sed(USER, "-id", "id")).passed();
+    let by_command = shop.wait_for("event", |event| event["tool"] == "Bash");
+    assert_eq!(by_command["symbols"], json!(["banUser"]));
+
+    // A change within a moment of a command is put down to it.
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    write(&shop.repo, "coverage/report.ts", "ignored");
+    write(&shop.repo, "new/deep/é f.ts", "export const one = 1;\n");
+    std::fs::remove_file(shop.repo.join(INVOICE)).unwrap();
+    shop.let_the_scout_catch_up(&[&shop.repo]);
+    let by_hand = ["hand worktree new/deep/é f.ts", "hand worktree src/invoice.ts"];
+    assert_eq!(shop.edits(), [["claude Edit src/user.ts", "claude Bash src/user.ts"], by_hand].concat());
+}
+
+#[test]
+fn pulls_branch_switches_and_stopped_merges_are_no_edits() {
+    let shop = Shop::connected();
+    let (sandbox, upstream) = (&shop.sandbox, shop.sandbox.clone_of(&shop.repo, "upstream"));
+    replace(&upstream, TAX, "0.19", "0.2");
+    replace(&upstream, USER, "-id", "0 - id");
+    sandbox.commit(&upstream, "Raise the rate");
+    sandbox.git(&shop.repo, &["checkout", "-qb", "rival"]);
+    replace(&shop.repo, TAX, "0.19", "0.07");
+    sandbox.commit(&shop.repo, "Lower the rate");
+
+    let agent = ScriptedAgent::start(sandbox, &shop.repo, "Catch up with main");
+    agent.shell("git checkout -q main").passed();
+    agent.edit(USER, "'member'", "'guest'").passed();
+    shop.let_the_scout_catch_up(&[&shop.repo]);
+    agent.shell("git pull -q --rebase --autostash ../upstream main").passed();
+    shop.let_the_scout_catch_up(&[&shop.repo]);
+    agent.shell("git commit -qam Guests && ! git merge rival").passed();
+    std::thread::sleep(std::time::Duration::from_secs(3));
+    agent.shell("git merge --abort").passed();
+    shop.let_the_scout_catch_up(&[&shop.repo]);
+    assert_eq!(shop.edits(), ["claude Edit src/user.ts"]);
+}
+
+#[test]
+fn a_formatter_over_a_held_file_is_one_item_that_names_the_command() {
+    let shop = Shop::connected();
+    let holder = ScriptedAgent::start(&shop.sandbox, &shop.repo, "Change the rate and the role");
+    let formatter = ScriptedAgent::start(&shop.sandbox, &shop.repo, "Format everything");
+    holder.edit(TAX, "0.19", "0.2").passed();
+    holder.edit(USER, "'member'", "'guest'").passed();
+    formatter.shell(&[sed(TAX, "  ", "    "), sed(USER, "  ", "    ")].join(" && ")).passed();
+    let rewrite = shop.wait_for("rewrite", |rewrite| rewrite["files"].as_array().unwrap().len() == 2);
+    assert!(rewrite["suspects"][0]["command"].as_str().unwrap().starts_with("sed"));
+    shop.let_the_scout_catch_up(&[&shop.repo]);
+    assert_eq!(shop.queue().iter().map(|item| &item["kind"]).collect::<Vec<_>>(), ["rewrite"]);
+}
+
+#[test]
+fn many_files_at_once_are_one_row() {
+    let shop = Shop::connected();
+    let agent = ScriptedAgent::start(&shop.sandbox, &shop.repo, "Generate the client");
+    agent
+        .shell("mkdir api && for n in $(seq 30); do echo \"export const n = $n\" > api/$n.ts; done")
+        .passed();
+    assert_eq!(shop.wait_for("event", |event| event["tool"] == "Bash")["files"], 30);
+    shop.let_the_scout_catch_up(&[&shop.repo]);
+    assert_eq!(shop.edits(), ["claude Bash "]);
+}
+
+#[test]
+fn with_worktree_sharing_off_only_an_agents_commands_are_reported() {
+    let shop = Shop::connected();
+    replace(&shop.repo, TAX, "amount: number", "amount: number, secret: string");
+    // A command that starts within a moment of a change could have made it.
+    std::thread::sleep(std::time::Duration::from_millis(300));
+    let agent =
+        ScriptedAgent::start_with(&shop.sandbox, &shop.repo, "Ban people", &[("AGENTMASH_WORKTREE", "0")]);
+    agent.shell(&sed(USER, "id: number", "id: number, why: string")).passed();
+    shop.wait_for("contract", |contract| contract["change"]["symbol"] == "banUser");
+    shop.wait_for("touch", is_on(USER));
+    assert_eq!(shop.edits(), ["claude Bash src/user.ts"]);
+    assert_eq!(shop.rows("contract").len(), 1);
+}
+
+#[test]
+fn a_commit_is_followed_through_an_amend_and_a_squash() {
+    let shop = Shop::connected();
+    let (sandbox, folder) = (&shop.sandbox, shop.worktree("rate"));
+    let agent = ScriptedAgent::start(sandbox, &folder, "Raise the rate");
+    agent.edit(TAX, "0.19", "0.2").passed();
+    for command in ["git commit -qam Raise", "git commit -q --amend -m 'Raise the rate'"] {
+        agent.shell(command).passed();
+        let head = sandbox.git(&folder, &["rev-parse", "HEAD"]);
+        shop.wait_for("touch", |touch| touch["commit"] == head);
+    }
+    sandbox.git(&shop.repo, &["merge", "-q", "--squash", "rate"]);
+    sandbox.commit(&shop.repo, "Squashed");
+    let contains = json!([sandbox.git(&folder, &["rev-parse", "HEAD"])]);
+    let has_it = || shop.rows("checkout_history").iter().filter(|row| row["contains"] == contains).count();
+    eventually("both checkouts to have the commit", || (has_it() == 2).then_some(()));
+}
+
+#[test]
+fn a_killed_holder_frees_its_file_for_the_agent_that_waits() {
+    let shop = Shop::connected();
+    let holder = ScriptedAgent::start(&shop.sandbox, &shop.repo, "Make guests the default");
+    let waiter = ScriptedAgent::start(&shop.sandbox, &shop.repo, "Ban by positive id");
+    holder.edit(USER, "'member'", "'guest'").passed();
+    std::thread::scope(|scope| {
+        let waiting = scope.spawn(|| waiter.edit_anyway(USER, "-id", "id"));
+        wait_for_item(&shop.sandbox, &shop.repo, "turn");
+        holder.kill();
+        waiting.join().unwrap();
+    });
+    let user = std::fs::read_to_string(shop.repo.join(USER)).unwrap();
+    assert!(user.contains("'guest'") && user.contains("return id"), "{user}");
+    assert_eq!(shop.rows("agent").iter().filter(|agent| agent["activity"]["is"] == "ended").count(), 1);
+}
+
+#[test]
+fn an_escalation_gets_its_blast_radius() {
+    let shop = Shop::connected();
+    let first = ScriptedAgent::start(&shop.sandbox, &shop.worktree("first"), "Take the country");
+    let second = ScriptedAgent::start(&shop.sandbox, &shop.worktree("second"), "Raise the rate");
+    first.edit(TAX, "amount: number", "amount: number, country: string").passed();
+    second.edit(TAX, "0.19", "0.2").refused();
+    let escalation = shop.wait_for("escalation", |escalation| !escalation["blast_radius"].is_null());
+    assert!(escalation["blast_radius"].as_array().unwrap().contains(&json!({"path": INVOICE, "line": 4})));
+}
