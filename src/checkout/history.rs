@@ -53,6 +53,14 @@ impl Checkout {
         self.head().is_some_and(|head| self.is_ancestor(commit, &head))
     }
 
+    /// Whether any branch, here or on a remote, has `commit`. True when git cannot tell.
+    pub fn is_on_a_branch(&self, commit: &CommitId) -> bool {
+        let Ok(commit) = hash(commit) else { return true };
+        let holders =
+            self.git(&["for-each-ref", "--count=1", "--contains", commit, "refs/heads", "refs/remotes"]);
+        !holders.bytes().is_ok_and(|listing| listing.is_empty())
+    }
+
     /// The branch that work is merged into: the one that `origin` names, else a usual one.
     pub fn default_branch(&self) -> Option<Branch> {
         let origins = self.git(&["symbolic-ref", "-q", "refs/remotes/origin/HEAD"]).line();
@@ -103,12 +111,6 @@ impl Checkout {
             Some((commit.into(), Timestamp(seconds.parse::<i64>().ok()?.saturating_mul(1000))))
         };
         listing.unwrap_or_default().lines().filter_map(parse).collect()
-    }
-
-    /// The newest commit on the first-parent line of `tip` that is no later than `time`.
-    pub fn commit_before(&self, tip: &CommitId, time: Timestamp) -> Option<CommitId> {
-        let limit = format!("--min-age={}", time.0 / 1000);
-        Some(self.git(&["rev-list", "-1", "--first-parent", &limit, hash(tip).ok()?, "--"]).line()?.into())
     }
 
     /// The first-parent line of `tip`, newest first: its commits after `time` that `floor` lacks,

@@ -20,9 +20,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::LazyLock;
 
-pub use diff::FileDiff;
 pub use git::GitError;
-pub use history::ChangedFile;
 
 use crate::protocol::{CheckoutId, CloneId, Place, RepoPath, short_digest};
 

@@ -1,5 +1,6 @@
 use std::process::Command;
 
+use super::history::ChangedFile;
 use super::*;
 
 struct Repo {

@@ -32,6 +32,9 @@ pub struct Touch {
     pub after: Option<ContentHash>,
     /// Set while one commit holds all of it.
     pub commit: Option<CommitId>,
+    /// Symbols that it has left alone since an earlier commit, each with that commit.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub earlier_commits: Vec<(SymbolName, CommitId)>,
     /// It came with a great many other files, as from a formatter.
     pub bulk: bool,
     pub at: Timestamp,

@@ -29,6 +29,13 @@ pub struct ContractChange {
     pub search: ContractSearch,
 }
 
+impl ContractChange {
+    /// As a person would see it: what to search for shifts as the change's author mends its callers.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        (&self.defined_in, &self.symbol, &self.after) == (&other.defined_in, &other.symbol, &other.after)
+    }
+}
+
 /// The part of a change that only the radar reads.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::ledger::Term;
-use super::{Room, is_common_name, rate};
+use super::{Room, is_common_name};
 use crate::protocol::request::FileSeen;
 use crate::protocol::*;
 
@@ -14,10 +14,10 @@ const UNMERGED_PER_FILE: usize = 3;
 impl Room {
     /// Other agents' changes that `ours` would collide with, surest first.
     pub(super) fn overlaps(&self, agent: &Agent, ours: &Touch) -> Vec<Overlap> {
-        let scope = self.rows().settings.scope;
         let unmet = self.candidates(agent, ours).into_iter().filter(|theirs| !self.is_on_top(ours, theirs));
-        let mut overlaps: Vec<_> =
-            unmet.filter_map(|theirs| Some(self.overlap(ours, theirs, rate(ours, theirs, scope)?))).collect();
+        let mut overlaps: Vec<_> = unmet
+            .filter_map(|theirs| Some(self.overlap(ours, theirs, self.rate_apart(ours, theirs)?)))
+            .collect();
         overlaps.sort_by_key(|overlap| (Reverse(overlap.rating.confidence), overlap.seconds_ago));
         overlaps
     }
@@ -32,7 +32,7 @@ impl Room {
                 ..other
             },
             their_path: theirs.path.clone(),
-            their_changes: theirs.symbols.clone(),
+            their_changes: self.new_to(&ours.place, theirs).symbols.clone(),
             their_lines: theirs.lines,
             their_commit: theirs.commit.clone(),
             seconds_ago: self.now.since(theirs.at).as_secs(),

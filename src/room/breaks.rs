@@ -19,7 +19,7 @@ impl Rule for PublishContracts {
         for (change, commit) in self.changes.into_iter().take(MAX_CONTRACTS) {
             let known = earlier
                 .iter()
-                .position(|contract| contract.change == change)
+                .position(|contract| contract.change.is_same_as(&change))
                 .map(|index| earlier.swap_remove(index));
             let here = room
                 .rows()
@@ -65,7 +65,7 @@ impl Rule for ReportBreaks {
         for (contract, FoundBreak { mut uses, reachable, .. }) in found {
             uses.retain(|site| room.is_worth_a_warning(&contract, &place, site));
             uses.truncate(MAX_USES);
-            if uses.is_empty() || changes.contains(&contract.change) {
+            if uses.is_empty() || changes.iter().any(|change| contract.change.is_same_as(change)) {
                 continue;
             }
             changes.push(contract.change.clone());
@@ -76,7 +76,13 @@ impl Rule for ReportBreaks {
                 .map(|index| earlier.swap_remove(index))
             {
                 Some(known) => {
-                    room.ledger.put(Break { place: place.clone(), uses, affected, reachable, ..known })
+                    // The agent was told of other files, so this one is news.
+                    let is_new = |site: &UseSite| known.uses.iter().all(|old| old.path != site.path);
+                    let reopens = known.handling == Handling::Told && uses.iter().any(is_new);
+                    let (handling, at) =
+                        if reopens { (Handling::Open, room.now) } else { (known.handling, known.at) };
+                    let place = place.clone();
+                    room.ledger.put(Break { place, uses, affected, reachable, handling, at, ..known })
                 }
                 None => {
                     let (id, handling, at) = (room.ledger.new_id("brk-"), Handling::Open, room.now);
@@ -110,10 +116,18 @@ impl Rule for ReportBlastRadius {
 
 impl Room {
     pub(super) fn drop_contract(&mut self, contract: &Contract) {
-        for found in self.ledger.select(|found: &Break| found.contract == contract.id) {
-            self.drop_break(&found);
-        }
         self.ledger.remove(contract);
+        let twins = self
+            .ledger
+            .select(|other: &Contract| other.change.is_same_as(&contract.change) && other.id != contract.id);
+        // A branch that merged the change stands for it now, and what a person said of a break still holds.
+        let heir = twins.iter().min_by_key(|twin| twin.at);
+        for found in self.ledger.select(|found: &Break| found.contract == contract.id) {
+            match heir {
+                Some(heir) => self.ledger.put(Break { contract: heir.id.clone(), ..found }),
+                None => self.drop_break(&found),
+            }
+        }
     }
 
     fn drop_break(&mut self, found: &Break) {
@@ -139,7 +153,7 @@ impl Room {
         place: &'a Place,
         path: &RepoPath,
     ) -> impl Iterator<Item = &'a Agent> + use<'a> {
-        let editors = self.rows().touches_of(path).filter_map(|touch| self.ledger.get::<Agent>(&touch.agent));
+        let editors = self.rows().touches_of(path).filter_map(|touch| self.answerable_for(&touch.agent));
         editors.filter(move |agent| self.can_mend(contract, place, agent))
     }
 

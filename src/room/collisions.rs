@@ -1,5 +1,6 @@
 //! Touches, and the collisions that open, reopen and lapse with them.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -67,12 +68,30 @@ impl Room {
         if ours.place.shares_checkout(&theirs.place) {
             return self
                 .sighting(&ours.agent, &theirs.path)
-                .is_some_and(|sighting| sighting.seq > theirs.seq);
+                .is_some_and(|sighting| sighting.seq > theirs.seq)
+                || self.contains(&ours.place, theirs.commit.as_ref());
         }
         let first_before = self.ledger.get::<Touch>(&ours.key()).and_then(|earlier| earlier.before.as_ref());
         let starts_from_theirs = |after| ours.before.as_ref() == Some(after) || first_before == Some(after);
         (ours.path == theirs.path && theirs.after.as_ref().is_some_and(starts_from_theirs))
             || self.contains(&ours.place, theirs.commit.as_ref())
+    }
+
+    /// `touch` without the changes that reached `place` in its earlier commits.
+    pub(super) fn new_to<'a>(&self, place: &Place, touch: &'a Touch) -> Cow<'a, Touch> {
+        let mut touch = Cow::Borrowed(touch);
+        for (name, commit) in touch.earlier_commits.clone() {
+            if self.contains(place, Some(&commit)) {
+                touch.to_mut().symbols.retain(|change| change.name != name);
+            }
+        }
+        touch
+    }
+
+    /// The rating of what neither side has from the other.
+    pub(super) fn rate_apart(&self, ours: &Touch, theirs: &Touch) -> Option<Rating> {
+        let (ours, theirs) = (self.new_to(&theirs.place, ours), self.new_to(&ours.place, theirs));
+        rate(&ours, &theirs, self.rows().settings.scope)
     }
 
     pub(super) fn contains(&self, place: &Place, commit: Option<&CommitId>) -> bool {
@@ -103,7 +122,6 @@ impl Room {
             return;
         }
         let whole = merge(self.ledger.get(&edit.key()), &edit);
-        let scope = self.rows().settings.scope;
         let existing: BTreeMap<&TouchKey, &Collision> = (self
             .ledger
             .find::<Collision>(Term::Side(edit.key())))
@@ -117,10 +135,10 @@ impl Room {
             // Only this edit can open a collision: the other side may have built on the earlier ones.
             match existing.get(&theirs.key()) {
                 Some(collision) => changed.extend(
-                    rate(&whole, theirs, scope).and_then(|rating| self.rerated(collision, rating, &edit)),
+                    self.rate_apart(&whole, theirs).and_then(|rating| self.rerated(collision, rating, &edit)),
                 ),
                 None => {
-                    opened.extend(rate(&edit, theirs, scope).map(|rating| (sides(&edit, theirs), rating)))
+                    opened.extend(self.rate_apart(&edit, theirs).map(|rating| (sides(&edit, theirs), rating)))
                 }
             }
         }
@@ -201,8 +219,15 @@ fn merge(earlier: Option<&Touch>, edit: &Touch) -> Touch {
         }
     }
     symbols.truncate(input::MAX_SYMBOLS);
+    let commit_of = |name: &SymbolName| {
+        let known = earlier.earlier_commits.iter().find(|(symbol, _)| symbol == name);
+        known.map(|(_, commit)| commit).or(earlier.commit.as_ref()).cloned()
+    };
+    let left_alone = (earlier.symbols.iter().map(|change| &change.name))
+        .filter(|name| edit.symbols.iter().all(|change| change.name != **name));
     Touch {
         symbols,
+        earlier_commits: left_alone.filter_map(|name| Some((name.clone(), commit_of(name)?))).collect(),
         lines: LineCount {
             added: earlier.lines.added.saturating_add(edit.lines.added),
             removed: earlier.lines.removed.saturating_add(edit.lines.removed),

@@ -328,8 +328,9 @@ impl Room {
             };
             let targets =
                 sides.filter_map(|key| self.ledger.get(key)).flat_map(|touch| targets_of(&as_change(touch)));
+            let agent = self.answerable_for(&side.agent).map_or(&side.agent, |agent| &agent.id);
             let party =
-                self.party(&side.agent, targets.filter(|target| case.covers(&target.symbol)).collect(), None);
+                self.party(agent, targets.filter(|target| case.covers(&target.symbol)).collect(), None);
             Party { path: Some(side.path.clone()), ..party }
         };
         (case.a, case.b) = (party(&collisions[0].a), party(&collisions[0].b));

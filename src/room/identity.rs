@@ -195,6 +195,13 @@ impl Room {
         agent.id == *other || self.ledger.get(other).is_some_and(|other| agent.is_kin(other))
     }
 
+    /// Who answers for an agent's work now: the agent, or the parent of a subagent that has finished.
+    pub(super) fn answerable_for(&self, id: &AgentId) -> Option<&Agent> {
+        let agent = self.ledger.get::<Agent>(id)?;
+        let parent = agent.parent.as_ref().filter(|_| agent.has_ended());
+        parent.and_then(|parent| self.ledger.get(parent)).or(Some(agent))
+    }
+
     pub(super) fn peer(&self, id: &AgentId) -> Peer {
         self.rows().peer(id, self.now)
     }

@@ -27,6 +27,7 @@ mod rating;
 mod resolutions;
 mod signal;
 mod survey;
+mod suspects;
 #[cfg(test)]
 mod tests;
 mod turns;

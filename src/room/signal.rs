@@ -156,9 +156,12 @@ impl Room {
                 |other: &Agent| !(other.has_ended() || other.product.is_pseudo() || other.is_kin(agent));
             if touch.commit.is_none()
                 && touch.place.shares_checkout(&agent.place)
-                && self.ledger.get(&touch.agent).is_some_and(is_live_stranger)
+                && let Some(other) = self.answerable_for(&touch.agent).filter(|other| is_live_stranger(other))
             {
-                edits.entry(touch.agent.clone()).or_default().push(touch.path.clone());
+                let paths = edits.entry(other.id.clone()).or_default();
+                if !paths.contains(&touch.path) {
+                    paths.push(touch.path.clone());
+                }
             }
         }
         edits.retain(|other, paths| {

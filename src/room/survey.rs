@@ -9,10 +9,6 @@ use crate::protocol::*;
 
 /// More files than this at once are one event.
 const BULK: usize = 20;
-/// File times come from a coarser clock than ours.
-const CLOCK_SLACK: Duration = Duration::from_millis(20);
-/// A file looks younger by however long the survey took to get here.
-const TRAVEL_SLACK: Duration = Duration::from_millis(500);
 
 /// A change, with the time that it was written.
 struct Finding {
@@ -25,6 +21,7 @@ struct Finding {
 impl Rule for Survey {
     fn apply(self, room: &mut Room) -> Result<Done, Rejection> {
         input::at_most("files", &self.files, input::MAX_FILES)?;
+        input::at_most("abandoned", &self.abandoned, input::MAX_FILES)?;
         let place = input::place(self.place);
         let checkout =
             place.checkout.clone().ok_or_else(|| input::invalid("place.checkout", "is required"))?;
@@ -55,6 +52,11 @@ impl Rule for Survey {
             room.mark_committed(&place, path, commit);
         }
         self.reverted.iter().for_each(|path| room.mark_reverted(&place, path));
+        for touch in room.ledger.select(|touch: &Touch| {
+            touch.place.shares_checkout(&place) && self.abandoned.contains(&touch.key())
+        }) {
+            room.withdraw(&touch);
+        }
         if let Some(contains) = self.contains {
             input::at_most("contains", &contains, input::MAX_FILES)?;
             room.ledger.put(CheckoutHistory { checkout, contains, at: room.now });
@@ -79,13 +81,13 @@ impl Room {
         if is_recorded || is_explained || self.now.since(at) >= self.rows().settings.window() {
             return None;
         }
-        let suspects = self.commands_open_at(place, at);
+        let suspects = self.suspects(place, &change.path, at);
         let mut muted = false;
         if let Some(hold) = hold.filter(|hold| hold.expires.is_none()) {
             let is_stranger = |suspect: &Suspect| {
                 self.ledger.get(&suspect.agent).is_some_and(|agent| !self.is_kin(agent, &hold.agent))
             };
-            muted = suspects.iter().any(is_stranger);
+            muted = suspects.first().is_some_and(is_stranger);
             if muted {
                 let file = RewrittenFile {
                     path: hold.path.clone(),
@@ -99,34 +101,6 @@ impl Room {
         }
         (!observed.clean)
             .then(|| (suspects.first().map(|suspect| suspect.agent.clone()), Finding { change, at, muted }))
-    }
-
-    /// The commands that were running in a checkout at `at`, latest first.
-    fn commands_open_at(&self, place: &Place, at: Timestamp) -> Vec<Suspect> {
-        let open_until = |slack: Duration| {
-            let agents = self.rows().agents.values().filter(|agent| agent.place.shares_checkout(place));
-            let mut open: Vec<(&Agent, &ShellCommand)> = agents
-                .filter_map(|agent| {
-                    let mut commands = agent.last_command.iter().chain(&agent.earlier_commands);
-                    let covers = |command: &&ShellCommand| {
-                        command.started <= at + CLOCK_SLACK
-                            && command.finished.is_none_or(|finished| at <= finished + slack)
-                    };
-                    Some((agent, commands.find(covers)?))
-                })
-                .collect();
-            open.sort_by_key(|(_, command)| std::cmp::Reverse(command.started));
-            open
-        };
-        let open = Some(open_until(Duration::ZERO))
-            .filter(|open| !open.is_empty())
-            .unwrap_or_else(|| open_until(TRAVEL_SLACK));
-        let suspect = |(agent, command): (&Agent, &ShellCommand)| Suspect {
-            agent: agent.id.clone(),
-            name: self.rows().name_of(&agent.id),
-            command: command.text.clone(),
-        };
-        open.into_iter().map(suspect).collect()
     }
 
     fn record_findings(&mut self, agent: &Agent, findings: Vec<Finding>) {
@@ -199,18 +173,20 @@ impl Room {
 
     /// Once one side has the other's commit, the two have met, and there is nothing left to warn of.
     fn withdraw_merged(&mut self) {
-        let merged = self.ledger.select(|collision: &Collision| {
+        for collision in self.ledger.select(|collision: &Collision| collision.settled.is_none()) {
             let sides = self.ledger.get::<Touch>(&collision.a).zip(self.ledger.get::<Touch>(&collision.b));
-            sides.is_some_and(|(a, b)| {
-                !a.place.shares_checkout(&b.place)
-                    && (self.contains(&a.place, b.commit.as_ref())
-                        || self.contains(&b.place, a.commit.as_ref()))
-            })
-        });
-        merged
-            .iter()
-            .filter(|collision| collision.settled.is_none())
-            .for_each(|collision| self.ledger.remove(collision));
+            let Some((a, b)) = sides.filter(|(a, b)| !a.place.shares_checkout(&b.place)) else { continue };
+            let have_met =
+                self.contains(&a.place, b.commit.as_ref()) || self.contains(&b.place, a.commit.as_ref());
+            let met_in_part = !(a.earlier_commits.is_empty() && b.earlier_commits.is_empty());
+            match self.rate_apart(b, a).filter(|_| !have_met) {
+                Some(rating) if met_in_part && rating.shared.len() < collision.rating.shared.len() => {
+                    self.ledger.put(Collision { rating, ..collision })
+                }
+                None if have_met || met_in_part => self.ledger.remove(&collision),
+                _ => {}
+            }
+        }
     }
 }
 

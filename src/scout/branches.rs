@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use crate::checkout::Checkout;
-use crate::protocol::request::{BranchFate, SettleBranch};
-use crate::protocol::{Branch, CommitId, Developer, RepoPath, Timestamp};
+use crate::protocol::request::{BranchFate, SettleBranch, Survey};
+use crate::protocol::{Branch, CommitId, Developer, Keyed, RepoPath, Rows, Timestamp, Touch};
 
 /// Protocol 1 takes no more in one request.
 const MAX_COMMITS: usize = 20;
@@ -75,6 +75,37 @@ impl Branches {
             }
         }
     }
+}
+
+/// A survey for each checkout whose edits went with a deleted worktree or branch, and will never merge.
+pub fn abandoned_work(
+    clone: &Checkout,
+    trees: &[Checkout],
+    developer: &Developer,
+    rows: &Rows,
+) -> Vec<Survey> {
+    let (id, places) = (clone.clone_id(), trees.iter().map(Checkout::place).collect::<Vec<_>>());
+    let Ok(branches) = clone.branches() else { return Vec::new() };
+    let is_abandoned = |touch: &&Touch| match &touch.commit {
+        None => places.iter().all(|place| !place.shares_checkout(&touch.place)),
+        Some(commit) => {
+            let paths = std::slice::from_ref(&touch.path);
+            let has_it =
+                |tree: &Checkout| tree.head().is_some_and(|head| clone.has_absorbed(&head, commit, paths));
+            !(places.contains(&touch.place)
+                || branches.iter().any(|(branch, _)| Some(branch) == touch.place.branch.as_ref())
+                || clone.is_on_a_branch(commit)
+                || trees.iter().any(has_it))
+        }
+    };
+    let mut surveys = BTreeMap::<_, Survey>::new();
+    let ours = rows.touches.values().filter(|touch| touch.place.clone.as_ref() == Some(&id));
+    for touch in ours.filter(is_abandoned) {
+        let empty =
+            || Survey { developer: developer.clone(), place: touch.place.clone(), ..Survey::default() };
+        surveys.entry(&touch.place.checkout).or_insert_with(empty).abandoned.push(touch.key());
+    }
+    surveys.into_values().collect()
 }
 
 /// How the work up to `tip` reached `target`, if it has. A squash comes with its files.

@@ -112,7 +112,8 @@ impl Commits {
     fn contains(&mut self, scene: &Scene, head: &CommitId) -> Option<Vec<CommitId>> {
         let mut commits = BTreeMap::<&CommitId, Vec<&Touch>>::new();
         for touch in scene.rows.touches.values() {
-            if let Some(commit) = &touch.commit {
+            let earlier = touch.earlier_commits.iter().map(|(_, commit)| commit);
+            for commit in earlier.chain(&touch.commit).collect::<BTreeSet<_>>() {
                 commits.entry(commit).or_default().push(touch);
             }
         }

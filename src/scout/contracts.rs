@@ -59,7 +59,7 @@ impl Radar {
         let is_shareable = |(change, commit): &&(ContractChange, Option<CommitId>)| {
             scene.hand_edits
                 || commit.is_some()
-                || stored.iter().any(|contract| contract.change == *change)
+                || stored.iter().any(|contract| contract.change.is_same_as(change))
                 || scene
                     .rows
                     .touches_of(&change.defined_in)

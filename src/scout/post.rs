@@ -9,7 +9,7 @@ use tokio::runtime::Handle;
 
 use super::alarm::Alarm;
 use super::assignment::Duty;
-use super::branches::Branches;
+use super::branches::{self, Branches};
 use super::disk::{Disk, POLL_EVERY, Stir};
 use super::line::Line;
 use super::tree::{Outlook, Tree};
@@ -216,6 +216,13 @@ impl Scout {
             }
         }
         contracts::withdraw_abandoned(&self.duty, &self.rows, &self.line, &checkouts);
+        if self.kind == RoomKind::Own {
+            for survey in
+                branches::abandoned_work(&self.duty.checkout, &checkouts, &self.duty.developer, &self.rows)
+            {
+                self.line.send(&survey);
+            }
+        }
         self.disk.cover(checkouts);
         self.plan(Chore::Poll, POLL_EVERY);
         let memory = Duration::from_hours(24) * self.rows.settings.memory_days.max(1);

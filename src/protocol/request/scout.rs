@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::protocol::{
     AgentId, CommitId, ContractChange, ContractId, Developer, EscalationId, FileChange, Place, RepoPath,
-    UseSite,
+    TouchKey, UseSite,
 };
 
 /// How one checkout stands. The room works out who changed what, and ignores what it already knows.
@@ -21,6 +21,8 @@ pub struct Survey {
     pub committed: Vec<(RepoPath, CommitId)>,
     /// Touched files whose changes were undone.
     pub reverted: Vec<RepoPath>,
+    /// Work that went with a deleted branch or worktree, unmerged.
+    pub abandoned: Vec<TouchKey>,
     /// Which of the room's commits `HEAD` contains. `None` leaves that as it was.
     pub contains: Option<Vec<CommitId>>,
 }

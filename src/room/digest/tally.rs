@@ -86,8 +86,8 @@ impl Names {
 
 /// An email address shortens to its local part while that stays unique.
 fn short_names(developers: &BTreeSet<&Developer>) -> HashMap<String, String> {
-    let by_local_part =
-        grouped(developers, |name| name.split('@').next().filter(|part| !part.is_empty()).unwrap_or(name));
+    let is_address = |part: &&str| !part.is_empty() && !part.contains(' ');
+    let by_local_part = grouped(developers, |name| name.split('@').next().filter(is_address).unwrap_or(name));
     let named = by_local_part.iter().flat_map(|(short, names)| {
         names
             .iter()

@@ -265,3 +265,48 @@ fn an_ignored_path_never_collides_or_escalates() {
     world.edit(&b, &signature("gen/api.ts", "get"));
     assert_eq!((world.open_collisions(), world.queue()), (vec![], vec![]));
 }
+
+#[test]
+fn a_merged_commit_stays_merged_when_its_author_edits_the_file_again() {
+    let committed = || Survey { committed: vec![(path("u.ts"), "abcdef12".into())], ..Survey::default() };
+    let merged = || Survey { contains: Some(vec!["abcdef12".into()]), ..Survey::default() };
+    for merges_first in [true, false] {
+        let (mut world, a, b) = two_worktrees();
+        world.wrote(&a, &body("u.ts", "save"));
+        world.survey(&a, committed());
+        world.wrote(&a, &body("u.ts", "load"));
+        if merges_first {
+            world.survey(&b, merged());
+            world.edit(&b, &body("u.ts", "save"));
+        } else {
+            world.wrote(&b, &body("u.ts", "save"));
+            assert_eq!(world.queue(), [ItemKind::Collision]);
+            world.survey(&b, merged());
+        }
+        assert_eq!(world.open_collisions(), [(Low, Basis::DifferentSymbols)]);
+        world.wrote(&a, &body("u.ts", "save"));
+        assert_eq!(world.queue(), [ItemKind::Collision]);
+    }
+}
+
+#[test]
+fn in_one_checkout_a_committed_change_is_no_collision_for_its_importers() {
+    let (a, b) = (agent("a", "main"), agent("b", "main"));
+    let mut world = World::with(&[&a, &b]);
+    world.edit(&a, &body("tax.ts", "vatRate"));
+    let (committed, contains) = (vec![(path("tax.ts"), "abcdef12".into())], Some(vec!["abcdef12".into()]));
+    world.survey(&a, Survey { committed, contains, ..Survey::default() });
+    world.edit(&b, &importing("pay.ts", "vatRate", None));
+    assert_eq!(world.open_collisions(), []);
+}
+
+#[test]
+fn a_winner_on_a_finished_subagents_collision_is_told_to_its_parent() {
+    let (mut world, a, b) = two_worktrees();
+    let helper = Actor { subagent: Some("helper".into()), ..b.clone() };
+    world.wrote(&a, &body("u.ts", "save"));
+    world.wrote(&helper, &body("u.ts", "save"));
+    world.stop(&helper);
+    world.decide(winner(Side::A));
+    assert_eq!(world.refusal(&b, &body("u.ts", "save"))[0], "decided");
+}

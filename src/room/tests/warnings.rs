@@ -124,3 +124,69 @@ fn in_its_own_checkout_a_change_breaks_only_what_others_work_on() {
     world.wait(121);
     assert_eq!(kinds(&world.mail(&b)), ["break"]);
 }
+
+#[test]
+fn a_break_keeps_its_answer_while_its_author_mends_callers_and_after_its_branch_is_merged() {
+    let (mut world, a, _) = one_folder();
+    let user = agent("c", "two");
+    let contract = publish(&mut world, &a, None);
+    find(&mut world, &user, &contract, &["app.ts"]);
+    let id = world.decide(Action::Ignore);
+
+    let mut change = world.rows().contracts[&contract].change.clone();
+    change.search.mended_files.push(path("old.ts"));
+    let merged = agent("none", "release").place;
+    for (place, changes) in
+        [(&a.place, vec![(change.clone(), None)]), (&merged, vec![(change, None)]), (&a.place, vec![])]
+    {
+        world.run(PublishContracts { developer: "alice".into(), place: place.clone(), changes });
+        let breaks: Vec<_> = world.rows().breaks.values().map(|it| (&*it.id, it.handling)).collect();
+        assert_eq!(breaks, [(&*id, Handling::Ignored)]);
+    }
+}
+
+#[test]
+fn a_told_break_comes_back_for_a_use_in_another_file() {
+    let (mut world, a, _) = one_folder();
+    let user = agent("c", "two");
+    world.prompt(&user, "call save");
+    let contract = publish(&mut world, &a, None);
+    find(&mut world, &user, &contract, &["app.ts", "cli.ts"]);
+    world.decide(Action::Tell);
+    find(&mut world, &user, &contract, &["app.ts"]);
+    assert_eq!(world.queue(), []);
+    find(&mut world, &user, &contract, &["app.ts", "new.ts"]);
+    assert_eq!(world.queue(), [ItemKind::Break]);
+}
+
+#[test]
+fn of_two_open_commands_the_likelier_one_changed_the_file() {
+    for (holders, others, is_rewrite) in [
+        ("cargo fmt", "cargo test", false),
+        ("python edit.py u.ts", "npm test", false),
+        ("npm test u.ts", "npm run lint -- --fix", true),
+        ("make one", "make other", true),
+    ] {
+        let (mut world, a, b) = one_folder();
+        world.start_command(&a, holders);
+        world.start_command(&b, others);
+        world.wait(1);
+        world.observe(&a, &[body("u.ts", "save")], "changed");
+        assert_eq!(world.queue() == [ItemKind::Rewrite], is_rewrite, "{holders} beside {others}");
+    }
+}
+
+#[test]
+fn a_parent_answers_for_the_edits_of_a_subagent_that_has_finished() {
+    let (mut world, a, b) = one_folder();
+    let helper = Actor { subagent: Some("helper".into()), ..b.clone() };
+    world.edit(&helper, &plain("app.ts"));
+    world.stop(&helper);
+    let stash = Moment::CommandStarted { command: "git stash".into(), sweeps: vec![path("app.ts")] };
+    assert!(world.signal(&a, stash).refuse);
+
+    let contract = publish(&mut world, &a, None);
+    find(&mut world, &a, &contract, &["app.ts"]);
+    world.decide(Action::Tell);
+    assert_eq!(kinds(&world.mail(&b)), ["break"]);
+}

@@ -42,8 +42,8 @@ impl Session {
             demo: options.demo,
             in_tmux: desktop::in_tmux(),
         };
-        let watched = checkout.as_ref().filter(|_| address.is_local());
-        let _watching = watched.map(|checkout| scout::watch_while_open(&options.dirs, checkout));
+        let _watching =
+            options.checkout.as_ref().map(|checkout| scout::watch_while_open(&options.dirs, checkout));
         let own = [options.checkout.as_ref().map(Address::local), Some(options.found.address.clone())];
         let rooms =
             own.into_iter().flatten().chain(options.found.proposal.iter().map(|new| new.address.clone()));
