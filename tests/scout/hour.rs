@@ -35,14 +35,14 @@ fn lay_out(shop: &Shop) {
 }
 
 impl Hour<'_> {
-    /// `kind: headline` for all that needs a person, once the scout has caught up.
+    /// `kind: summary` for all that needs a person, once the scout has caught up.
     fn queue(&self) -> Vec<String> {
         self.shop
             .let_the_scout_catch_up(&self.folders[1..].iter().map(PathBuf::as_path).collect::<Vec<&Path>>());
         self.shop
             .queue()
             .iter()
-            .map(|item| format!("{}: {}", text(&item["kind"]), text(&item["headline"])))
+            .map(|item| format!("{}: {}", text(&item["kind"]), text(&item["summary"])))
             .collect()
     }
 

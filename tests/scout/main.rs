@@ -8,6 +8,7 @@ mod support;
 mod demo;
 mod digest;
 mod hour;
+mod one_folder;
 mod radar;
 mod remote;
 mod room;

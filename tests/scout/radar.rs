@@ -1,9 +1,9 @@
 //! The radar in one checkout, between worktrees, and between machines.
 
-use crate::room::{INVOICE, Shop, TAX, queue_of, text, wait_for_item};
+use crate::room::{INVOICE, Shop, TAX, USER, queue_of, text, wait_for_item};
 use crate::support::agent::ScriptedAgent;
-use crate::support::eventually;
 use crate::support::pty::Pty;
+use crate::support::{eventually, write};
 
 pub const REFUND: &str = "src/refund.ts";
 pub const REFUND_TEXT: &str = "import { vatOn } from \"./tax\";\n\nexport function refundOf(secretArgument: number) {\n  return vatOn(secretArgument);\n}\n";
@@ -56,6 +56,11 @@ fn in_one_checkout_only_files_that_others_work_on_count() {
     author.edit_anyway(TAX, "amount: number", "amount: number, country: string");
     assert_eq!(shop.wait_for("break", |_| true)["uses"], serde_json::json!([{"path": REFUND, "line": 4}]));
 
+    let item = wait_for_item(&shop.sandbox, &shop.repo, "break");
+    assert!(caller.read(USER).person.contains("breaks src/refund.ts:4"));
+    shop.sandbox.run(&shop.repo, &["decide", text(&item["id"]), "--tell"]);
+    assert!(caller.read(USER).model.contains("vatOn(amount) to vatOn(amount, country)"));
+
     author.edit_anyway(TAX, "country: string", "country = 'DE'");
     shop.wait_for_no("break", |_| true);
 }
@@ -65,11 +70,42 @@ fn a_deleted_branch_takes_its_contracts_with_it() {
     let shop = Shop::connected();
     let (vat, refunds) = (shop.worktree("vat"), shop.worktree("refunds"));
     let author = ScriptedAgent::start(&shop.sandbox, &vat, "Charge by country");
-    crate::support::write(&refunds, REFUND, REFUND_TEXT);
+    write(&refunds, REFUND, REFUND_TEXT);
     require_a_country(&author);
     author.shell("git commit -qam 'By country'").passed();
     shop.wait_for("break", |found| found["reachable"] == true);
     shop.sandbox.git(&shop.repo, &["worktree", "remove", "../vat"]);
     shop.sandbox.git(&shop.repo, &["branch", "-D", "vat"]);
     eventually("an empty queue", || queue_of(&shop.sandbox, &shop.repo).is_empty().then_some(()));
+}
+
+#[test]
+fn a_merge_order_or_an_ignore_outlasts_rechecks_and_the_merge_itself() {
+    let shop = Shop::connected();
+    let (sandbox, repo) = (&shop.sandbox, &shop.repo);
+    let [vat, refunds, quotes] = ["vat", "refunds", "quotes"].map(|name| shop.worktree(name));
+    let author = ScriptedAgent::start(sandbox, &vat, "Charge by country");
+    for folder in [&refunds, &quotes] {
+        write(folder, REFUND, REFUND_TEXT);
+    }
+    author.edit_anyway(TAX, "amount: number", "amount: number, country: string");
+    let breaks = || shop.queue().into_iter().filter(|item| item["kind"] == "break").collect::<Vec<_>>();
+    for item in eventually("a break in each", || Some(breaks()).filter(|items| items.len() == 2)) {
+        let action: &[&str] =
+            if item["used_on"] == "refunds" { &["--merge-first", "vat"] } else { &["--ignore"] };
+        sandbox.run(repo, &[&["decide", text(&item["id"])], action].concat());
+    }
+    let order = shop.wait_for("merge_order", |_| true);
+    assert_eq!([&order["first"], &order["second"]], ["vat", "refunds"]);
+
+    author.edit_anyway(INVOICE, "vatOn(net)", "vatOn(net, 'DE')");
+    author.shell("git commit -qam 'By country'").passed();
+    sandbox.git(repo, &["merge", "-q", "vat"]);
+    shop.wait_for("contract", |contract| contract["place"]["branch"] == "main");
+    sandbox.git(repo, &["worktree", "remove", "../vat"]);
+    sandbox.git(repo, &["branch", "-d", "vat"]);
+    shop.wait_for_no("contract", |contract| contract["place"]["branch"] == "vat");
+    shop.wait_for_no("merge_order", |_| true);
+    shop.let_the_scout_catch_up(&[&refunds, &quotes]);
+    assert_eq!((shop.rows("break").len(), breaks().len()), (2, 0));
 }

@@ -68,7 +68,7 @@ fn a_break_crosses_machines_and_no_code_crosses_the_wire() {
     require_a_country(&author);
 
     let item = wait_for_item(&shop.sandbox, &shop.repo, "break");
-    assert!(text(&item["headline"]).contains("breaks src/refund.ts:4"), "{item}");
+    assert!(text(&item["summary"]).contains("breaks src/refund.ts:4"), "{item}");
     bob.run(&clone, &["decide", text(&item["id"]), "--tell"]);
     assert!(caller.read(INVOICE).model.contains("vatOn(amount, country"));
 

@@ -1,8 +1,8 @@
-//! Work that no tool names, what becomes of edits, and agents that die.
+//! Work that no tool names, and what becomes of edits.
 
 use serde_json::{Value, json};
 
-use crate::room::{INVOICE, Shop, TAX, USER, replace, sed, wait_for_item};
+use crate::room::{INVOICE, Shop, TAX, USER, replace, sed};
 use crate::support::agent::ScriptedAgent;
 use crate::support::pty::Pty;
 use crate::support::{eventually, write};
@@ -75,20 +75,6 @@ fn pulls_branch_switches_and_stopped_merges_are_no_edits() {
 }
 
 #[test]
-fn a_formatter_over_a_held_file_is_one_item_that_names_the_command() {
-    let shop = Shop::connected();
-    let holder = ScriptedAgent::start(&shop.sandbox, &shop.repo, "Change the rate and the role");
-    let formatter = ScriptedAgent::start(&shop.sandbox, &shop.repo, "Format everything");
-    holder.edit(TAX, "0.19", "0.2").passed();
-    holder.edit(USER, "'member'", "'guest'").passed();
-    formatter.shell(&[sed(TAX, "  ", "    "), sed(USER, "  ", "    ")].join(" && ")).passed();
-    let rewrite = shop.wait_for("rewrite", |rewrite| rewrite["files"].as_array().unwrap().len() == 2);
-    assert!(rewrite["suspects"][0]["command"].as_str().unwrap().starts_with("sed"));
-    shop.let_the_scout_catch_up(&[&shop.repo]);
-    assert_eq!(shop.queue().iter().map(|item| &item["kind"]).collect::<Vec<_>>(), ["rewrite"]);
-}
-
-#[test]
 fn many_files_at_once_are_one_row() {
     let shop = Shop::connected();
     let agent = ScriptedAgent::start(&shop.sandbox, &shop.repo, "Generate the client");
@@ -134,23 +120,6 @@ fn a_commit_is_followed_through_an_amend_and_a_squash() {
 }
 
 #[test]
-fn a_killed_holder_frees_its_file_for_the_agent_that_waits() {
-    let shop = Shop::connected();
-    let holder = ScriptedAgent::start(&shop.sandbox, &shop.repo, "Make guests the default");
-    let waiter = ScriptedAgent::start(&shop.sandbox, &shop.repo, "Ban by positive id");
-    holder.edit(USER, "'member'", "'guest'").passed();
-    std::thread::scope(|scope| {
-        let waiting = scope.spawn(|| waiter.edit_anyway(USER, "-id", "id"));
-        wait_for_item(&shop.sandbox, &shop.repo, "turn");
-        holder.kill();
-        waiting.join().unwrap();
-    });
-    let user = std::fs::read_to_string(shop.repo.join(USER)).unwrap();
-    assert!(user.contains("'guest'") && user.contains("return id"), "{user}");
-    assert_eq!(shop.rows("agent").iter().filter(|agent| agent["activity"]["is"] == "ended").count(), 1);
-}
-
-#[test]
 fn an_escalation_gets_its_blast_radius() {
     let shop = Shop::connected();
     let first = ScriptedAgent::start(&shop.sandbox, &shop.worktree("first"), "Take the country");
@@ -159,4 +128,25 @@ fn an_escalation_gets_its_blast_radius() {
     second.edit(TAX, "0.19", "0.2").refused();
     let escalation = shop.wait_for("escalation", |escalation| !escalation["blast_radius"].is_null());
     assert!(escalation["blast_radius"].as_array().unwrap().contains(&json!({"path": INVOICE, "line": 4})));
+}
+
+#[test]
+fn work_that_is_thrown_away_takes_its_collisions_with_it() {
+    let shop = Shop::connected();
+    let git = |args: &str| shop.sandbox.git(&shop.repo, &args.split(' ').collect::<Vec<_>>());
+    for (index, name) in ["kept", "uncommitted", "committed", "parked"].into_iter().enumerate() {
+        let agent = ScriptedAgent::start(&shop.sandbox, &shop.worktree(name), "Try a rate");
+        agent.edit_anyway(TAX, "0.19", &format!("0.2{index}"));
+        if index > 1 {
+            agent.shell("git commit -qam Rate").passed();
+            shop.wait_for("touch", |touch| touch["place"]["branch"] == name && touch["commit"].is_string());
+        }
+    }
+    assert_eq!(shop.queue().len(), 6);
+    for name in ["uncommitted", "committed", "parked"] {
+        git(&format!("worktree remove --force ../{name}"));
+    }
+    git("branch -D committed");
+    let left = eventually("two to go", || Some(shop.queue()).filter(|queue| queue.len() < 2));
+    assert_eq!([&left[0]["a"]["name"], &left[0]["b"]["name"]], ["kept", "parked"]);
 }
