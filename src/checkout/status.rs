@@ -33,13 +33,21 @@ impl Checkout {
 
     /// The text files, untracked ones included, that hold any of `names` as a whole word.
     pub fn grep(&self, names: &[impl AsRef<str>]) -> Result<Vec<RepoPath>, GitError> {
+        self.grep_with("--no-ignore-case", names)
+    }
+
+    pub fn grep_any_case(&self, names: &[impl AsRef<str>]) -> Result<Vec<RepoPath>, GitError> {
+        self.grep_with("--ignore-case", names)
+    }
+
+    fn grep_with(&self, case: &str, names: &[impl AsRef<str>]) -> Result<Vec<RepoPath>, GitError> {
         let is_searchable = |name: &&str| !name.is_empty() && !name.contains(['\n', '\0']);
         let names: Vec<&str> = names.iter().map(AsRef::as_ref).filter(is_searchable).collect();
         if names.is_empty() {
             return Ok(Vec::new());
         }
         let flags = ["-lzIwF", "--untracked", "--no-color", "--no-recurse-submodules", "-f", "-"];
-        let output = self.git(&["grep"]).args(flags).input(names.join("\n")).output()?;
+        let output = self.git(&["grep", case]).args(flags).input(names.join("\n")).output()?;
         match output.status.code() {
             Some(0 | 1) => Ok(sorted(fields(&output.stdout))),
             _ => Err(failure(&output)),

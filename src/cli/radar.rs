@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::Misuse;
 use crate::checkout::Checkout;
 use crate::protocol::text::{counted, inert};
-use crate::protocol::{BreakKind, ContractChange, RepoPath, SymbolName, UseSite};
+use crate::protocol::{BreakKind, ContractChange, ContractSubject, RepoPath, SymbolName, UseSite};
 use crate::radar::{self, Cache, Finding, Tip};
 
 #[derive(clap::Args)]
@@ -39,6 +39,7 @@ struct Break<'a> {
     before: &'a str,
     after: Option<&'a str>,
     uses: &'a [UseSite],
+    subject: ContractSubject,
     against: &'a str,
 }
 
@@ -87,6 +88,7 @@ fn as_json(merges: &[Merge]) -> serde_json::Result<String> {
             before: &change.before,
             after: change.after.as_deref(),
             uses,
+            subject: change.search.subject,
             against: &merge.source,
         })
     });

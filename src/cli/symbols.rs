@@ -2,20 +2,23 @@ use std::collections::HashSet;
 use std::io::{BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::Context;
 use serde::Serialize;
 
+use super::Misuse;
 use crate::code::{self, Detail, Language, Outline, Unreadable, Version};
-use crate::protocol::RepoPath;
 use crate::protocol::text::inert;
+use crate::protocol::{RepoPath, SymbolChange};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Print a line of JSON for each file
     #[arg(long)]
     json: bool,
+    /// An earlier version of FILE: also say what the edit from it touches
+    #[arg(long, value_name = "OLD")]
+    before: Option<PathBuf>,
     /// Source files
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
@@ -29,6 +32,8 @@ struct Summary {
     imports: Vec<String>,
     #[serde(skip)]
     declarations: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    changes: Option<Vec<SymbolChange>>,
     /// Why the lists are empty.
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<String>,
@@ -37,7 +42,13 @@ struct Summary {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let summaries = summarize_all(&args.files, if args.json { Detail::Links } else { Detail::Declarations });
+    let detail = if args.json { Detail::Links } else { Detail::Declarations };
+    let mut summaries = code::on_every_core(&args.files, |file| summarize(file, detail));
+    match (&args.before, &mut summaries[..]) {
+        (Some(old), [summary]) => summary.changes = Some(changes(old, &args.files[0])?),
+        (Some(_), _) => return Err(Misuse("--before takes one FILE to compare with".into()).into()),
+        (None, _) => {}
+    }
     let mut stdout = BufWriter::new(std::io::stdout().lock());
     for summary in &summaries {
         let text = if args.json { serde_json::to_string(summary)? } else { summary.as_text() };
@@ -50,27 +61,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
 }
 
-/// On every core, in the order given.
-fn summarize_all(files: &[PathBuf], detail: Detail) -> Vec<Summary> {
-    let next = AtomicUsize::new(0);
-    let take_turns = || {
-        let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        indices.map_while(|index| Some((index, summarize(files.get(index)?, detail)))).collect::<Vec<_>>()
-    };
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(files.len());
-    let mut numbered: Vec<(usize, Summary)> = std::thread::scope(|scope| {
-        let workers: Vec<_> = (0..threads).map(|_| scope.spawn(|| code::on_deep_stack(take_turns))).collect();
-        workers
-            .into_iter()
-            .flat_map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect()
-    });
-    numbered.sort_unstable_by_key(|(index, _)| *index);
-    numbered.into_iter().map(|(_, summary)| summary).collect()
-}
-
 fn summarize(file: &Path, detail: Detail) -> Summary {
-    let name = RepoPath::parse(&file.file_name().unwrap_or_default().to_string_lossy()).unwrap_or_default();
+    let name = name_of(file);
     let empty =
         Summary { path: file.to_string_lossy().into(), language: Language::of(&name), ..Default::default() };
     let bytes = match read(file) {
@@ -92,6 +84,26 @@ fn summarize(file: &Path, detail: Detail) -> Summary {
         },
         Err(reason) => Summary { error: Some(reason.to_string()), ..empty },
     }
+}
+
+/// None when either version does not parse.
+fn changes(old: &Path, new: &Path) -> anyhow::Result<Vec<SymbolChange>> {
+    let text = |file: &Path| {
+        anyhow::Ok(code::decode(&read(file).with_context(|| file.display().to_string())?).into_owned())
+    };
+    let (name, old, new) = (name_of(new), text(old)?, text(new)?);
+    let outline = |text| code::outline(&name, text, Detail::Declarations);
+    let (Ok(before), Ok(after)) = (outline(&old), outline(&new)) else { return Ok(Vec::new()) };
+    Ok(code::symbol_changes(
+        &name,
+        Version { text: &old, outline: &before },
+        Version { text: &new, outline: &after },
+    ))
+}
+
+/// The analysis needs no more of a path than its last part.
+fn name_of(file: &Path) -> RepoPath {
+    RepoPath::parse(&file.file_name().unwrap_or_default().to_string_lossy()).unwrap_or_default()
 }
 
 fn read(file: &Path) -> anyhow::Result<Vec<u8>> {
@@ -128,6 +140,11 @@ impl Summary {
         lines.extend(
             labels.zip(&self.declarations).map(|(label, declared)| format!("  {label:8}  {declared}")),
         );
+        lines.extend(self.changes.iter().flatten().map(|change| {
+            let new_name = change.renamed_to.as_ref().map_or_else(String::new, |name| format!(" to {name}"));
+            let warning = if change.destructive { " (destructive)" } else { "" };
+            format!("  the edit  {} {}{new_name}{warning}", change.kind.verb(), change.name)
+        }));
         lines.iter().map(|line| inert(line.trim_end())).collect::<Vec<_>>().join("\n")
     }
 }

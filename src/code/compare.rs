@@ -94,7 +94,7 @@ fn symbols(version: Version<'_>) -> Vec<Symbol<'_>> {
     let written: Vec<(&Declaration, Range<usize>)> = declarations
         .iter()
         .filter(|one| !one.span.is_empty() && !is_field(one))
-        .map(|one| (one, with_comments(version.text, one.span.clone())))
+        .map(|one| (one, with_comments(version.text, one)))
         .collect();
     let mut spans: Vec<Range<usize>> = written.iter().map(|(_, span)| span.clone()).collect();
     spans.sort_by_key(|span| span.start);
@@ -120,24 +120,41 @@ fn symbols(version: Version<'_>) -> Vec<Symbol<'_>> {
     symbols
 }
 
-/// Widens a span over the comment lines directly above it.
-fn with_comments(text: &str, span: Range<usize>) -> Range<usize> {
+/// Its span, with the comments above it. Only a member's may be set off by an empty line: at the top
+/// level, such a comment is about the file.
+fn with_comments(text: &str, declaration: &Declaration) -> Range<usize> {
+    let Range { start, end } = declaration.span;
+    let mut above = text.get(..start).unwrap_or_default().trim_end_matches([' ', '\t']);
+    if !above.ends_with('\n') {
+        return start..end;
+    }
+    let (indent, most_breaks) = (start - above.len(), if declaration.owner().is_some() { 2 } else { 1 });
+    while above[above.trim_end().len()..].matches('\n').count() <= most_breaks
+        && let Some(comment) = last_comment(above.trim_end(), indent)
+    {
+        above = &above[..comment];
+    }
+    above.len()..end
+}
+
+/// Where the comment that ends `text` starts, if it has its lines to itself.
+fn last_comment(text: &str, most_indent: usize) -> Option<usize> {
     let line_start = |end: usize| text[..end].rfind('\n').map_or(0, |line_break| line_break + 1);
-    let indented = text.get(..span.start).unwrap_or_default().trim_end_matches([' ', '\t']);
-    if !indented.ends_with('\n') {
-        return span;
-    }
-    let mut start = indented.len();
-    while start > 0 {
-        let above = line_start(start - 1);
-        let line = text[above..start].trim();
-        let opens_comment = ["//", "/*", "*/", "* ", "# ", "-- "].iter().any(|mark| line.starts_with(mark));
-        if !(opens_comment || matches!(line, "*" | "#")) {
-            break;
+    let (start, marks): (usize, &[&str]) = match text.strip_suffix("*/") {
+        Some(open) => {
+            let after_earlier = open.rsplit("*/").next()?;
+            let opens_line =
+                |at: &usize| text[..*at].trim_end_matches([' ', '\t']).ends_with('\n') || *at == 0;
+            let mut openings =
+                after_earlier.match_indices("/*").map(|(at, _)| open.len() - after_earlier.len() + at);
+            (line_start(openings.find(opens_line)?), &["/*"])
         }
-        start = above;
-    }
-    start..span.end
+        None => (line_start(text.len()), &["//", "# ", "-- "]),
+    };
+    let comment = text[start..].trim_start();
+    let is_comment = comment == "#" || marks.iter().any(|mark| comment.starts_with(mark));
+    // One that is indented further ends the body above.
+    (is_comment && text.len() - start - comment.len() <= most_indent).then_some(start)
 }
 
 /// The text of `span`, without the other spans inside it. `spans` are in order.

@@ -30,6 +30,7 @@ pub fn changed_contracts(
     let mut seen: HashSet<String> = changes.iter().map(|change| change.symbol.to_string()).collect();
     let exports = before.exports.iter().filter(|export| seen.insert(export.name.clone()));
     changes.extend(exports.filter_map(|export| comparison.export(&export.name, &export.target)));
+    changes.iter_mut().for_each(|change| change.search.package.clone_from(&before.package));
     changes
 }
 

@@ -3,25 +3,32 @@
 //! Each language is a module with one function, `read`, that gives an [`Outline`].
 
 mod arguments;
+mod classes;
 mod compare;
 mod contracts;
+mod data;
+mod edit;
 mod go;
+mod lexemes;
 mod lines;
 mod model;
 mod python;
 mod reference;
 mod rust;
 mod script;
+pub mod sql;
 mod stack;
 mod syntax;
 
 pub use arguments::{Arguments, narrows};
 pub use compare::{Difference, Version, differences, last_segment, symbol_names};
 pub use contracts::{changed_contracts, narrowed, spell};
+pub use data::{DataUser, data_keys, is_test_data, is_test_path};
+pub use edit::symbol_changes;
 pub use model::*;
 pub use reference::*;
 pub use script::{DEFAULT_EXPORT, WHOLE_EXPORT};
-pub use stack::on_deep_stack;
+pub use stack::{on_deep_stack, on_every_core};
 
 use crate::protocol::{RepoPath, words};
 
@@ -35,6 +42,9 @@ words! {
         Python = "python",
         Go = "go",
         Rust = "rust",
+        Java = "java",
+        CSharp = "csharp",
+        Sql = "sql",
     }
 }
 
@@ -59,6 +69,9 @@ impl Language {
             "py" | "pyi" => Self::Python,
             "go" => Self::Go,
             "rs" => Self::Rust,
+            "java" => Self::Java,
+            "cs" => Self::CSharp,
+            "sql" => Self::Sql,
             _ => return None,
         })
     }
@@ -74,7 +87,8 @@ impl Language {
             Self::TypeScript | Self::JavaScript => script::wrapper_method(name),
             Self::Python => python::wrapper_method(name),
             Self::Rust => rust::wrapper_method(name),
-            Self::Go => None,
+            Self::Java | Self::CSharp => classes::wrapper_method(name),
+            Self::Go | Self::Sql => None,
         }
     }
 
@@ -83,12 +97,27 @@ impl Language {
         self == other || (self.is_script() && other.is_script())
     }
 
+    /// Whether a method adds to its bases' overloads of that name, rather than hiding them.
+    pub fn inherits_overloads(self) -> bool {
+        matches!(self, Self::Java | Self::CSharp)
+    }
+
+    /// A file that declares nothing but the package it is in.
+    pub fn empty_source(self, package: Option<&str>) -> String {
+        match (self, package) {
+            (Self::Go | Self::Java, Some(package)) => format!("package {package};\n"),
+            (Self::CSharp, Some(namespace)) => format!("namespace {namespace};\n"),
+            _ => String::new(),
+        }
+    }
+
     /// The member that runs when a type of this name is called.
-    pub fn constructor(self, _type_name: &str) -> Option<&str> {
+    pub fn constructor(self, type_name: &str) -> Option<&str> {
         match self {
             Self::TypeScript | Self::JavaScript => Some("constructor"),
             Self::Python => Some("__init__"),
-            Self::Go | Self::Rust => None,
+            Self::Java | Self::CSharp => Some(type_name),
+            Self::Go | Self::Rust | Self::Sql => None,
         }
     }
 }
@@ -120,5 +149,8 @@ pub fn outline(path: &RepoPath, text: &str, detail: Detail) -> Result<Outline, U
         Language::Python => python::read(path, text),
         Language::Go => go::read(text),
         Language::Rust => rust::read(text),
+        Language::Java => classes::java::read(text),
+        Language::CSharp => classes::csharp::read(text),
+        Language::Sql => sql::read(text),
     }
 }

@@ -1,6 +1,7 @@
 //! Parsers recurse as deeply as their input nests, so they get a stack to match.
 
 use std::cell::Cell;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 /// Address space, not memory: only the pages that a deep file reaches are ever backed. The smaller
@@ -32,6 +33,32 @@ pub fn on_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
         }
     }
     work.expect("no thread took the work")()
+}
+
+/// Maps `items` on every core, each with a deep stack, and keeps their order.
+pub fn on_every_core<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    /// Fewer items than this do not pay for another thread.
+    const ITEMS_PER_THREAD: usize = 4;
+    let next = AtomicUsize::new(0);
+    let take_turns = || {
+        let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        indices.map_while(|index| Some((index, work(items.get(index)?)))).collect::<Vec<_>>()
+    };
+    let threads = match items.len() / ITEMS_PER_THREAD {
+        0 | 1 => 1,
+        most => thread::available_parallelism().map_or(1, usize::from).min(most),
+    };
+    let mut numbered = thread::scope(|scope| {
+        let spawn = |_| thread::Builder::new().spawn_scoped(scope, || on_deep_stack(take_turns)).ok();
+        let helpers: Vec<_> = (1..threads).map_while(spawn).collect();
+        let mut numbered = on_deep_stack(take_turns);
+        for helper in helpers {
+            numbered.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
+        numbered
+    });
+    numbered.sort_unstable_by_key(|(index, _)| *index);
+    numbered.into_iter().map(|(_, result)| result).collect()
 }
 
 /// Whether a recursive-descent parser can read `text` on this thread.

@@ -41,12 +41,16 @@ impl ContractChange {
 #[serde(default)]
 pub struct ContractSearch {
     pub subject: ContractSubject,
+    /// The package or namespace of `defined_in`, where its language has them.
+    pub package: Option<String>,
     /// The overloads before the change.
     pub accepted: Vec<Signature>,
     /// The overloads after it.
     pub accepts: Vec<Signature>,
     /// Files that offer a removed name after the change, as when it has moved.
     pub survives_in: Vec<RepoPath>,
+    /// `defined_in` offered the name through an `export *` that it has dropped.
+    pub was_starred: bool,
     /// The commit that the change was measured from.
     pub base: Option<CommitId>,
     /// Uses that the change itself mended, by their lines in `base`.

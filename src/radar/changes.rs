@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::Cache;
 use crate::checkout::{Checkout, GitError};
+use crate::code::sql::Migration;
 use crate::code::{self, Detail, Language, Outline, Version, last_segment};
 use crate::protocol::{BreakKind, CommitId, ContractChange, ContractSubject, RepoPath};
 
@@ -23,6 +24,19 @@ pub struct FileVersions {
     pub after: Option<String>,
 }
 
+/// Picks one side of a file.
+pub type Side = fn(&FileVersions) -> Option<&str>;
+
+impl FileVersions {
+    pub fn earlier(&self) -> Option<&str> {
+        self.before.as_deref()
+    }
+
+    pub fn later(&self) -> Option<&str> {
+        self.after.as_deref()
+    }
+}
+
 /// The files that differ and that the radar reads.
 pub fn changed_files(checkout: &Checkout, base: &CommitId, tip: Tip) -> Result<Vec<FileVersions>, GitError> {
     let (commit, dirty) = match tip {
@@ -38,7 +52,11 @@ pub fn changed_files(checkout: &Checkout, base: &CommitId, tip: Tip) -> Result<V
         .filter_map(|file| file.before.as_ref())
         .collect();
     let paths = committed.iter().flat_map(|file| [&file.before, &file.after]).flatten().chain(dirty);
-    let paths: BTreeSet<&RepoPath> = paths.filter(|path| Language::of(path).is_some()).collect();
+    let paths: BTreeSet<&RepoPath> = paths
+        .filter(|path| {
+            Language::of(path).is_some() || code::is_test_data(path) || Migration::at(path).is_some()
+        })
+        .collect();
     let paths: Vec<RepoPath> = paths.into_iter().cloned().collect();
     let before = checkout.blobs(base, &paths)?;
     let after = match tip {
@@ -67,7 +85,10 @@ struct Parsed<'a> {
 }
 
 pub fn changed_declarations(files: &[FileVersions], cache: &Cache) -> Vec<ContractChange> {
-    let parsed = files.iter().filter_map(|file| {
+    let is_code =
+        |file: &&FileVersions| Language::of(&file.path).is_some_and(|language| language != Language::Sql);
+    let sources: Vec<&FileVersions> = files.iter().filter(is_code).collect();
+    let parsed = code::on_every_core(&sources, |&file| {
         let FileVersions { path, before, after } = file;
         let outline = |text: &Option<String>| match text {
             Some(text) => cache.outline(path, text, Detail::Declarations),
@@ -75,7 +96,7 @@ pub fn changed_declarations(files: &[FileVersions], cache: &Cache) -> Vec<Contra
         };
         Some(Parsed { file, before: outline(before)?, after: outline(after)? })
     });
-    let parsed: Vec<Parsed> = parsed.collect();
+    let parsed: Vec<Parsed> = parsed.into_iter().flatten().collect();
     let changes = parsed.iter().flat_map(Parsed::changes).filter_map(|change| across_files(change, &parsed));
     let mut changes: Vec<ContractChange> = changes.collect();
     pass_renames_to_barrels(&mut changes);
@@ -132,7 +153,9 @@ fn across_files(mut change: ContractChange, files: &[Parsed]) -> Option<Contract
     let mut heirs = others().filter(|other| other.newly_declares(name) || other.newly_offers(name, false));
     if let Some(heir) = heirs.find(|other| is_member || is_same_module(home, other)) {
         let accepts: Vec<_> = heir.after.declared(name).filter_map(|one| one.signature.clone()).collect();
-        return code::narrowed(&change.defined_in, name, &change.search.accepted, &accepts);
+        let mut narrowed = code::narrowed(&change.defined_in, name, &change.search.accepted, &accepts)?;
+        narrowed.search.package = change.search.package;
+        return Some(narrowed);
     }
     if is_member && is_pulled_up(name, home, files) {
         return None;
@@ -165,6 +188,7 @@ fn is_same_module(old: &Parsed, new: &Parsed) -> bool {
     match Language::of(from).zip(Language::of(to)) {
         Some((ours, theirs)) if !ours.mixes_with(theirs) => false,
         Some((Language::Go, _)) => from.parent() == to.parent(),
+        Some((Language::Java | Language::CSharp, _)) => old.before.package == new.after.package,
         _ => module_path(from) == module_path(to),
     }
 }

@@ -9,9 +9,9 @@ use super::modules::AllModules;
 use super::resolve::{Entity, Resolver, View};
 use super::tree::Tree;
 use crate::checkout::Checkout;
-use crate::code::{self, Detail, Difference, Language, Outline, Reference, Root, Step, Version};
+use crate::code::{self, Detail, Language, Reference, Root, Step, Version};
 use crate::protocol::request::FileSeen;
-use crate::protocol::{ChangeKind, ContentHash, FileChange, Import, RepoPath, SymbolChange};
+use crate::protocol::{ContentHash, FileChange, Import, RepoPath, SymbolChange};
 
 /// About two milliseconds of reading and parsing.
 const IMPORT_BUDGET_BYTES: usize = 256 << 10;
@@ -36,10 +36,11 @@ pub fn describe_edit(
     }
     let (old, new) = (before.map(code::decode), after.map(code::decode));
     let diff = LineDiff::of(old.as_deref().unwrap_or_default(), new.as_deref().unwrap_or_default());
-    let (symbols, imports) = match Language::of(path) {
+    let (mut symbols, imports) = match Language::of(path) {
         Some(_) => code::on_deep_stack(|| names_in_edit(checkout, path, old.as_deref(), new.as_deref())),
         None => Default::default(),
     };
+    symbols.truncate(MAX_NAMES);
     FileChange { symbols, imports, lines: diff.count(), line: diff.first_changed_line(), ..hashes }
 }
 
@@ -74,7 +75,7 @@ fn names_in_edit(
     let (after, before) = (outline(new, Detail::Uses), outline(old, Detail::Declarations));
     let symbols = before.as_deref().zip(after.as_deref()).map(|(before, after)| {
         let version = |text, outline| Version { text: Option::unwrap_or_default(text), outline };
-        symbol_changes(path, version(old, before), version(new, after))
+        code::symbol_changes(path, version(old, before), version(new, after))
     });
     // A file that is broken mid-edit still imports what it did.
     let readable = if after.is_some() { new } else { old };
@@ -82,57 +83,6 @@ fn names_in_edit(
         symbols.unwrap_or_default(),
         readable.map(|text| imports_of(checkout, path, text, &cache)).unwrap_or_default(),
     )
-}
-
-fn symbol_changes(path: &RepoPath, before: Version, after: Version) -> Vec<SymbolChange> {
-    let differences = code::differences(before, after);
-    let contracts = code::changed_contracts(path, before.outline, after.outline, &differences);
-    let is_broken = |name: &str| contracts.iter().any(|contract| &*contract.symbol == name);
-    let describe = |difference: &Difference| {
-        let Difference { name, is_public, .. } = difference;
-        let top_level = name.split('.').next().unwrap_or(name);
-        let is_gone = difference.kind == ChangeKind::Removed;
-        let is_moved = is_gone && is_imported(after.outline, top_level);
-        let is_lost_with_owner = is_gone && *is_public && is_broken(top_level);
-        let is_lost_export = is_gone && *is_public && top_level == name && !contracts.is_empty();
-        SymbolChange {
-            name: name.as_str().into(),
-            kind: if is_moved { ChangeKind::Moved } else { difference.kind },
-            exported: *is_public,
-            destructive: is_broken(name) || is_lost_with_owner || is_lost_export || (is_moved && *is_public),
-            renamed_to: difference.renamed_to.as_deref().map(Into::into),
-        }
-    };
-    let mut changes: Vec<SymbolChange> = differences.iter().map(describe).collect();
-    // A contract can change with no declaration of its name: a re-export, a dataclass's constructor.
-    for contract in
-        contracts.iter().filter(|contract| !differences.iter().any(|one| one.name == *contract.symbol))
-    {
-        let owner = contract.symbol.rsplit_once('.').map(|(owner, _)| owner);
-        match changes.iter_mut().find(|change| Some(&*change.name) == owner) {
-            Some(change) => change.destructive = true,
-            None if owner.is_none()
-                && !matches!(&*contract.symbol, code::DEFAULT_EXPORT | code::WHOLE_EXPORT) =>
-            {
-                let (name, kind) = (contract.symbol.clone(), ChangeKind::Removed);
-                changes.push(SymbolChange {
-                    name,
-                    kind,
-                    exported: true,
-                    destructive: true,
-                    renamed_to: None,
-                });
-            }
-            None => {}
-        }
-    }
-    changes.sort_by_key(|change| !change.destructive);
-    changes.truncate(MAX_NAMES);
-    changes
-}
-
-fn is_imported(outline: &Outline, name: &str) -> bool {
-    outline.imports.iter().any(|import| import.local.as_deref().or(import.target.last_name()) == Some(name))
 }
 
 /// The declarations of other files that this one imports or uses.
@@ -170,7 +120,8 @@ fn unresolved(
     let (Step::Member(name), steps) = target.steps.split_last()? else { return None };
     let source = Reference { root: target.root.clone(), steps: steps.into() };
     let from = match resolver.resolve(path, &source).entity {
-        Entity::Module(module) => {
+        // A namespace is there whether or not the repository has anything in it.
+        Entity::Module(module) if module.files.first() != Some(path) || module.files.len() > 1 => {
             let is_barrel = ["index.", "__init__.", "mod.", "lib."]
                 .iter()
                 .any(|entry| module.path.file_name().starts_with(entry));

@@ -3,8 +3,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::changes::FileVersions;
+use super::changes::{FileVersions, Side};
 use super::lines::LineDiff;
+use super::search::Grep;
 use super::tree::Tree;
 use super::{Cache, uses_in};
 use crate::checkout::{Checkout, GitError};
@@ -19,19 +20,15 @@ pub fn record(
     changes: &mut [ContractChange],
     cache: &Cache,
 ) -> Result<(), GitError> {
-    let broken_on = |side: fn(&FileVersions) -> Option<&str>| {
-        let mut tree = Tree::new(checkout, cache);
-        files.iter().for_each(|file| tree.replace(&file.path, side(file)));
-        let grep = |words: &[String]| {
-            let spells = |file: &&FileVersions| {
-                side(file).is_some_and(|text| words.iter().any(|word| text.contains(word)))
-            };
-            Ok(files.iter().filter(spells).map(|file| file.path.clone()).collect())
-        };
-        uses_in(tree, changes, &grep)
+    if changes.is_empty() {
+        return Ok(());
+    }
+    let broken_on = |side: Side| {
+        let tree = Tree::new(checkout, cache).with(files, side);
+        let texts: Vec<_> = files.iter().filter_map(|file| Some((&file.path, side(file)?))).collect();
+        uses_in(tree, changes, Grep::Among(&texts))
     };
-    let (earlier, later) =
-        (broken_on(|file| file.before.as_deref())?, broken_on(|file| file.after.as_deref())?);
+    let (earlier, later) = (broken_on(FileVersions::earlier)?, broken_on(FileVersions::later)?);
     let mut diffs = HashMap::new();
     for (change, (earlier, later)) in changes.iter_mut().zip(earlier.into_iter().zip(later)) {
         change.search.base = Some(base.clone());

@@ -2,8 +2,10 @@
 //!
 //! There is no index: a search greps for the changed names and parses the hits.
 
+mod barrels;
 mod cache;
 mod changes;
+mod database;
 mod edit;
 mod lines;
 mod mended;
@@ -12,6 +14,7 @@ mod recent;
 mod resolve;
 mod search;
 mod specific;
+mod test_data;
 mod tree;
 
 pub use cache::Cache;
@@ -23,7 +26,9 @@ use self::search::Grep;
 use self::tree::Tree;
 use crate::checkout::{Checkout, GitError};
 use crate::code::{self, Language};
-use crate::protocol::{BreakKind, CommitId, ContractChange, RepoPath, Symbol, UseSite};
+use crate::protocol::{
+    BreakKind, CommitId, ContractChange, ContractSearch, ContractSubject, RepoPath, Symbol, UseSite,
+};
 
 /// A change, and the uses that it breaks.
 pub type Finding = (ContractChange, Vec<UseSite>);
@@ -49,7 +54,7 @@ pub fn broken_uses(
     cache: &mut Cache,
 ) -> Result<Vec<Vec<UseSite>>, GitError> {
     code::on_deep_stack(move || {
-        let mut uses = uses_in(Tree::new(checkout, cache), changes, &|words| checkout.grep(words))?;
+        let mut uses = uses_in(Tree::new(checkout, cache), changes, Grep::Checkout(checkout))?;
         mended::leave_out(checkout, changes, &mut uses)?;
         Ok(uses)
     })
@@ -71,7 +76,7 @@ pub fn dependents(
             };
             removals.extend(files.iter().flat_map(|file| as_removed(&tree, file, symbol)));
         }
-        let mut uses = uses_in(tree, &removals, &|words| checkout.grep(words))?.concat();
+        let mut uses = uses_in(tree, &removals, Grep::Checkout(checkout))?.concat();
         uses.sort();
         uses.dedup();
         Ok(uses)
@@ -95,7 +100,19 @@ fn as_removed(tree: &Tree, file: &RepoPath, symbol: &Symbol) -> Vec<ContractChan
             language.and_then(|language| language.constructor(owner)) == Some(member)
         });
         let symbol = built.map_or(name, |(owner, _)| owner).into();
-        ContractChange { symbol, change: BreakKind::Removed, defined_in: file.clone(), ..Default::default() }
+        let subject = if language == Some(Language::Sql) {
+            ContractSubject::Table
+        } else {
+            ContractSubject::Declaration
+        };
+        let search = ContractSearch { subject, ..Default::default() };
+        ContractChange {
+            symbol,
+            change: BreakKind::Removed,
+            defined_in: file.clone(),
+            search,
+            ..Default::default()
+        }
     };
     names.into_iter().map(removal).collect()
 }
@@ -108,16 +125,32 @@ fn changes_between(
 ) -> Result<Vec<ContractChange>, GitError> {
     let files = changes::changed_files(checkout, base, tip)?;
     let mut changes = changes::changed_declarations(&files, cache);
+    changes.extend(barrels::changes(checkout, &files, &changes, cache));
+    changes.extend(database::changes(&files));
+    changes.extend(test_data::changes(&files));
     mended::record(checkout, base, &files, &mut changes, cache)?;
     Ok(changes)
 }
 
 fn uses_in(mut tree: Tree, changes: &[ContractChange], grep: Grep) -> Result<Vec<Vec<UseSite>>, GitError> {
+    let is_code = |change: &&ContractChange| {
+        matches!(change.search.subject, ContractSubject::Declaration | ContractSubject::Export)
+    };
+    let in_code: Vec<ContractChange> = changes.iter().filter(is_code).cloned().collect();
     // Imports of a file that the change deleted must still lead to it.
-    for change in changes {
-        if !tree.is_file(&change.defined_in) {
-            tree.replace(&change.defined_in, Some(""));
+    for ContractChange { defined_in, search, .. } in &in_code {
+        if let Some(language) = Language::of(defined_in).filter(|_| !tree.is_file(defined_in)) {
+            tree.replace(defined_in, Some(&language.empty_source(search.package.as_deref())));
         }
     }
-    search::broken_uses(&tree, changes, grep)
+    let mut found = search::broken_uses(&tree, &in_code, grep)?.into_iter();
+    let queries = database::Queries::naming(&tree, changes, grep)?;
+    let loaders = test_data::loaders(changes, grep)?;
+    let uses = changes.iter().map(|change| match change.search.subject {
+        ContractSubject::Declaration | ContractSubject::Export => found.next().unwrap_or_default(),
+        ContractSubject::Table | ContractSubject::Column => queries.broken_by(change),
+        ContractSubject::MigrationNumber => database::rivals(&tree, change),
+        ContractSubject::DataFile | ContractSubject::DataKey => test_data::readers(&tree, change, &loaders),
+    });
+    Ok(uses.collect())
 }

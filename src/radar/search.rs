@@ -1,12 +1,13 @@
 //! Finds the uses of changed declarations: grep for their names, then resolve what the hits write.
 
+use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::modules::AllModules;
 use super::resolve::{Declared, Entity, Resolver, View};
 use super::specific::is_specific;
 use super::tree::Tree;
-use crate::checkout::GitError;
+use crate::checkout::{Checkout, GitError};
 use crate::code::{
     Arguments, DEFAULT_EXPORT, Detail, Kind, Language, Outline, Reference, Root, WHOLE_EXPORT, last_segment,
 };
@@ -15,8 +16,38 @@ use crate::protocol::{BreakKind, ContractChange, RepoPath, Signature, UseSite};
 /// Each round follows the aliases that the one before found.
 const MAX_ROUNDS: usize = 5;
 
-/// Gives the files that may hold any of some words.
-pub type Grep<'a> = &'a dyn Fn(&[String]) -> Result<Vec<RepoPath>, GitError>;
+/// Where a search looks for the files that spell a name.
+#[derive(Clone, Copy)]
+pub enum Grep<'a> {
+    Checkout(&'a Checkout),
+    /// Only these files, with their text.
+    Among(&'a [(&'a RepoPath, &'a str)]),
+}
+
+impl Grep<'_> {
+    pub fn words(self, words: &[String]) -> Result<Vec<RepoPath>, GitError> {
+        match self {
+            Self::Checkout(checkout) => checkout.grep(words),
+            Self::Among(files) => Ok(spelling(files, words, |text| text.into())),
+        }
+    }
+
+    /// `words` are in lower case.
+    pub fn any_case(self, words: &[String]) -> Result<Vec<RepoPath>, GitError> {
+        match self {
+            Self::Checkout(checkout) => checkout.grep_any_case(words),
+            Self::Among(files) => Ok(spelling(files, words, |text| text.to_lowercase().into())),
+        }
+    }
+}
+
+fn spelling(files: &[(&RepoPath, &str)], words: &[String], fold: fn(&str) -> Cow<str>) -> Vec<RepoPath> {
+    let spells = |text: &str| {
+        let text = if words.is_empty() { Cow::default() } else { fold(text) };
+        words.iter().any(|word| text.contains(word))
+    };
+    files.iter().filter(|(_, text)| spells(text)).map(|(path, _)| (*path).clone()).collect()
+}
 
 /// For each change, the uses that it breaks, in order.
 pub fn broken_uses(
@@ -67,7 +98,11 @@ impl Judge<'_> {
             arguments.is_some_and(|given| overloads.iter().any(|one| given.fit(one, through_type)))
         };
         let is_broken = match found.removed_by.map(|_| self.after.resolve(file, target).entity) {
-            None => fits(&search.accepted) && !fits(&search.accepts),
+            None => {
+                fits(&search.accepted)
+                    && !fits(&search.accepts)
+                    && !fits(&self.before.inherited_overloads(&Declared::of(&self.changes[index])))
+            }
             Some(Entity::Missing) => true,
             // What is left is the module that the function shared its name with.
             Some(Entity::Module(_)) => arguments.is_some() && !Language::of(file)?.is_script(),
@@ -122,7 +157,9 @@ impl Hits {
             if fresh.is_empty() {
                 break;
             }
-            hits.files.extend(grep(&fresh)?.into_iter().filter(is_kin));
+            let spelling: Vec<RepoPath> = grep.words(&fresh)?.into_iter().filter(is_kin).collect();
+            tree.read_ahead(&spelling);
+            hits.files.extend(spelling);
             searched.extend(fresh);
         }
         Ok(hits)

@@ -5,7 +5,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::Cache;
+use super::cache::{Cache, Reading};
+use super::changes::{FileVersions, Side};
 use crate::checkout::Checkout;
 use crate::code::{self, Detail, Language, Outline};
 use crate::protocol::RepoPath;
@@ -20,8 +21,9 @@ pub struct Tree<'a> {
     /// `None` hides a file of the work tree.
     replaced: HashMap<RepoPath, Option<Rc<str>>>,
     texts: RefCell<HashMap<RepoPath, Option<Rc<str>>>>,
-    outlines: RefCell<HashMap<RepoPath, (Detail, Option<Arc<Outline>>)>>,
-    listing: OnceCell<Vec<RepoPath>>,
+    outlines: RefCell<HashMap<RepoPath, Reading>>,
+    /// By file name.
+    listing: OnceCell<HashMap<String, Vec<RepoPath>>>,
     /// How many more bytes of source may be read, when an agent is waiting.
     budget: Cell<Option<usize>>,
 }
@@ -42,6 +44,12 @@ impl<'a> Tree<'a> {
     /// Starts no git process, and finds sources unreadable once it has spent `bytes` on them.
     pub fn within(self, bytes: usize) -> Self {
         Self { budget: Cell::new(Some(bytes)), ..self }
+    }
+
+    /// With one side of each of `files` in place of what the work tree has.
+    pub fn with(mut self, files: &[FileVersions], side: Side) -> Self {
+        files.iter().for_each(|file| self.replace(&file.path, side(file)));
+        self
     }
 
     pub fn replace(&mut self, path: &RepoPath, text: Option<&str>) {
@@ -89,6 +97,24 @@ impl<'a> Tree<'a> {
         outline
     }
 
+    /// Reads the uses in these files on every core, ahead of [`Self::outline_in`].
+    pub fn read_ahead(&self, paths: &[RepoPath]) {
+        let is_unread =
+            |path: &&RepoPath| !self.replaced.contains_key(*path) && !self.texts.borrow().contains_key(*path);
+        let unread: Vec<&RepoPath> = paths.iter().filter(is_unread).collect();
+        let (checkout, cache) = (self.checkout, self.cache);
+        let read = code::on_every_core(&unread, |path| {
+            let text = code::decode(&checkout.read(path)?).into_owned();
+            Some((cache.outline(path, &text, Detail::Uses), text))
+        });
+        for (path, (outline, text)) in
+            unread.into_iter().zip(read).filter_map(|(path, read)| Some((path, read?)))
+        {
+            self.texts.borrow_mut().insert(path.clone(), Some(text.into()));
+            self.outlines.borrow_mut().insert(path.clone(), (Detail::Uses, outline));
+        }
+    }
+
     /// The files directly inside a folder, in order.
     pub fn files_in(&self, folder: &RepoPath) -> Vec<RepoPath> {
         let added = self.added().filter(|file| file.parent().unwrap_or_default() == *folder).cloned();
@@ -104,13 +130,26 @@ impl<'a> Tree<'a> {
     /// Every file with this name, such as `go.mod`. It lists the whole repository, so on a hook's
     /// path it gives nothing: look in [`folders_above`] first.
     pub fn files_named(&self, name: &str) -> Vec<RepoPath> {
-        let is_hurried = self.budget.get().is_some();
-        let listing = self
-            .listing
-            .get_or_init(|| if is_hurried { Vec::new() } else { self.checkout.files().unwrap_or_default() });
-        let named =
-            listing.iter().chain(self.added()).filter(|file| file.file_name() == name && self.is_file(file));
+        let listing = self.listing.get_or_init(|| {
+            let mut by_name: HashMap<String, Vec<RepoPath>> = HashMap::new();
+            for file in self.is_listed().then(|| self.checkout.files().ok()).flatten().unwrap_or_default() {
+                by_name.entry(file.file_name().into()).or_default().push(file);
+            }
+            by_name
+        });
+        let added = self.added().filter(|file| file.file_name() == name);
+        let named = listing.get(name).into_iter().flatten().chain(added).filter(|file| self.is_file(file));
         named.cloned().collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    /// Whether [`Self::files_named`] knows the whole repository.
+    pub fn is_listed(&self) -> bool {
+        self.budget.get().is_none()
+    }
+
+    /// The files that have been parsed so far, in order.
+    pub fn parsed_files(&self) -> BTreeSet<RepoPath> {
+        self.outlines.borrow().keys().cloned().collect()
     }
 
     fn added(&self) -> impl Iterator<Item = &RepoPath> {

@@ -2,9 +2,10 @@
 
 use oxc_ast::ast::{
     Argument, AssignmentExpression, CallExpression, Expression, MemberExpression, ObjectExpression,
-    ObjectPropertyKind, Program,
+    ObjectPropertyKind, Program, Statement,
 };
 use oxc_ast_visit::{Visit, walk};
+use oxc_span::GetSpan;
 use oxc_syntax::operator::AssignmentOperator;
 
 use super::links::Links;
@@ -15,19 +16,41 @@ use crate::code::Reference;
 const INTEROP_FLAG: &str = "__esModule";
 
 pub fn read_exports(program: &Program, links: &mut Links) {
-    let mentions: Vec<u32> = memchr::memmem::find_iter(program.source_text.as_bytes(), "exports")
-        .map(|offset| offset as u32)
-        .collect();
-    Exports { links, mentions }.visit_statements(&program.body);
+    let object = ExportsObject::of(program);
+    let offsets = |word| memchr::memmem::find_iter(program.source_text.as_bytes(), word);
+    let words = object.aliases.iter().copied().chain(["exports"]);
+    let mut mentions: Vec<u32> = words.flat_map(offsets).map(|offset| offset as u32).collect();
+    mentions.sort_unstable();
+    Exports { links, mentions, object }.visit_statements(&program.body);
 }
 
-/// The export that an assignment sets.
-pub fn assigned_export<'a>(assignment: &AssignmentExpression<'a>) -> Option<&'a str> {
-    let target = assignment.left.as_member_expression()?;
-    match assignment.operator {
-        AssignmentOperator::Assign if is_module_exports(target) => Some(WHOLE_EXPORT),
-        AssignmentOperator::Assign if is_exports(target.object()) => target.static_property_name(),
-        _ => None,
+/// `exports`, `module.exports`, and the top-level variables that are set to them.
+pub struct ExportsObject<'a> {
+    aliases: Vec<&'a str>,
+}
+
+impl<'a> ExportsObject<'a> {
+    pub fn of(program: &Program<'a>) -> Self {
+        let variables = program.body.iter().flat_map(|statement| match statement {
+            Statement::VariableDeclaration(variables) => &variables.declarations[..],
+            _ => &[],
+        });
+        let aliases = variables.filter(|variable| variable.init.as_ref().is_some_and(gives_exports));
+        Self { aliases: aliases.filter_map(|alias| Some(alias.id.get_identifier_name()?.as_str())).collect() }
+    }
+
+    fn is(&self, expression: &Expression) -> bool {
+        gives_exports(expression) || self.aliases.iter().any(|alias| expression.is_specific_id(alias))
+    }
+
+    /// The export that an assignment sets.
+    pub fn assigned<'e>(&self, assignment: &AssignmentExpression<'e>) -> Option<&'e str> {
+        let target = assignment.left.as_member_expression()?;
+        match assignment.operator {
+            AssignmentOperator::Assign if is_module_exports(target) => Some(WHOLE_EXPORT),
+            AssignmentOperator::Assign if self.is(target.object()) => target.static_property_name(),
+            _ => None,
+        }
     }
 }
 
@@ -44,13 +67,23 @@ fn is_module_exports(member: &MemberExpression) -> bool {
     member.is_specific_member_access("module", "exports")
 }
 
-pub fn is_exports(expression: &Expression) -> bool {
-    expression.is_specific_id("exports") || expression.as_member_expression().is_some_and(is_module_exports)
+fn gives_exports(expression: &Expression) -> bool {
+    match expression {
+        Expression::AssignmentExpression(assignment) => {
+            assignment.left.as_member_expression().is_some_and(is_module_exports)
+                || gives_exports(&assignment.right)
+        }
+        _ => {
+            expression.is_specific_id("exports")
+                || expression.as_member_expression().is_some_and(is_module_exports)
+        }
+    }
 }
 
 struct Exports<'r, 'o> {
     links: &'r mut Links<'o>,
-    /// Where the word `exports` stands. Statements without it are skipped.
+    object: ExportsObject<'r>,
+    /// Where a name of that object stands. Statements without one are skipped.
     mentions: Vec<u32>,
 }
 
@@ -85,8 +118,8 @@ impl Exports<'_, '_> {
 }
 
 impl<'a> Visit<'a> for Exports<'_, '_> {
-    fn visit_statement(&mut self, statement: &oxc_ast::ast::Statement<'a>) {
-        let span = oxc_span::GetSpan::span(statement);
+    fn visit_statement(&mut self, statement: &Statement<'a>) {
+        let span = statement.span();
         let next = self.mentions.partition_point(|offset| *offset < span.start);
         if self.mentions.get(next).is_some_and(|offset| *offset < span.end) {
             walk::walk_statement(self, statement);
@@ -96,13 +129,15 @@ impl<'a> Visit<'a> for Exports<'_, '_> {
     fn visit_assignment_expression(&mut self, assignment: &AssignmentExpression<'a>) {
         let value = assigned_value(assignment);
         let target = assignment.left.as_member_expression();
-        match assigned_export(assignment) {
+        match self.object.assigned(assignment) {
             Some(WHOLE_EXPORT) => self.whole(value),
             // Compilers first set every export to `void 0`, and give it its value later.
             Some(name) if value.is_void_0() => self.links.export(name, Reference::unknown()),
             Some(INTEROP_FLAG) => {}
             Some(name) => self.links.export_value(name, value),
-            None => self.links.outline.is_open |= target.is_some_and(|member| is_exports(member.object())),
+            None => {
+                self.links.outline.is_open |= target.is_some_and(|member| self.object.is(member.object()))
+            }
         }
         walk::walk_assignment_expression(self, assignment);
     }
@@ -110,16 +145,18 @@ impl<'a> Visit<'a> for Exports<'_, '_> {
     fn visit_call_expression(&mut self, call: &CallExpression<'a>) {
         let arguments: Vec<&Expression> = call.arguments.iter().filter_map(Argument::as_expression).collect();
         match (call.callee_name(), &arguments[..]) {
-            (Some("defineProperty"), [target, Expression::StringLiteral(name), _]) if is_exports(target) => {
+            (Some("defineProperty"), [target, Expression::StringLiteral(name), _])
+                if self.object.is(target) =>
+            {
                 if name.value != INTEROP_FLAG {
                     self.links.export(&name.value, Reference::unknown());
                 }
             }
-            (Some("assign"), [target, sources @ ..]) if is_exports(target) => {
+            (Some("assign"), [target, sources @ ..]) if self.object.is(target) => {
                 sources.iter().for_each(|source| self.spread(source));
             }
-            (Some("__exportStar"), [source, target]) if is_exports(target) => self.spread(source),
-            _ => self.links.outline.is_open |= arguments.iter().any(|argument| is_exports(argument)),
+            (Some("__exportStar"), [source, target]) if self.object.is(target) => self.spread(source),
+            _ => self.links.outline.is_open |= arguments.iter().any(|argument| self.object.is(argument)),
         }
         walk::walk_call_expression(self, call);
     }

@@ -21,6 +21,7 @@ pub type Receivers = HashMap<u32, Reference>;
 pub fn read(program: &Program, outline: &mut Outline) -> Receivers {
     let mut reader = Reader {
         text: program.source_text,
+        exports: commonjs::ExportsObject::of(program),
         scopes: Scopes::default(),
         found: Vec::new(),
         receivers: HashMap::new(),
@@ -53,6 +54,7 @@ impl Slot {
 
 pub struct Reader<'t> {
     pub text: &'t str,
+    exports: commonjs::ExportsObject<'t>,
     pub scopes: Scopes,
     pub found: Vec<Declaration>,
     pub receivers: Receivers,
@@ -117,11 +119,12 @@ impl Reader<'_> {
     /// `exports.a = …`, `module.exports = …`, `A.prototype.b = …` and `A.b = …`.
     fn assignment(&mut self, assignment: &AssignmentExpression, span: Span) {
         let value = commonjs::assigned_value(assignment);
-        let chain = std::iter::successors(Some(assignment), |outer| match &outer.right {
+        let mut chain = std::iter::successors(Some(assignment), |outer| match &outer.right {
             Expression::AssignmentExpression(inner) => Some(inner),
             _ => None,
         });
-        match (chain.filter_map(commonjs::assigned_export).next(), value) {
+        let export = chain.find_map(|link| self.exports.assigned(link));
+        match (export, value) {
             (Some(WHOLE_EXPORT), Expression::ObjectExpression(object)) => {
                 for property in object.properties.iter().filter_map(|property| property.as_property()) {
                     if let Some(name) = property.key.static_name() {
@@ -152,6 +155,9 @@ impl Reader<'_> {
                 continue;
             }
             let span = if variables.declarations.len() == 1 { statement } else { variable.span };
+            if let (None, Some(Expression::AssignmentExpression(assignment))) = (owner, first) {
+                self.assignment(assignment, span);
+            }
             let annotation = variable.type_annotation.as_deref();
             if let Some(name) = variable.id.get_binding_identifier() {
                 self.value(&Slot::new(owner, &name.name, span), annotation, first, None);

@@ -60,7 +60,8 @@ impl<'n, 'a> Callable<'n, 'a> {
         Span::new(start, self.result.map_or(self.parameters.span, |result| result.span).end)
     }
 
-    fn signature(&self, text: &str) -> Signature {
+    /// `comment` is the JSDoc above it, which is how JavaScript says that a parameter is optional.
+    fn signature(&self, text: &str, comment: &str) -> Signature {
         let name = |pattern: &ast::BindingPattern| {
             pattern.get_identifier_name().map_or("_", |name| name.as_str()).to_owned()
         };
@@ -69,10 +70,12 @@ impl<'n, 'a> Callable<'n, 'a> {
                 .type_annotation
                 .as_ref()
                 .is_some_and(|annotation| admits_void(&annotation.type_annotation));
+            let name = name(&item.pattern);
+            let is_documented = item.type_annotation.is_none() && documents_as_optional(comment, &name);
             Parameter::new(
-                name(&item.pattern),
+                name,
                 Passing::Position,
-                item.optional || item.initializer.is_some() || is_void,
+                item.optional || item.initializer.is_some() || is_void || is_documented,
             )
         });
         let rest = match &self.parameters.rest {
@@ -118,6 +121,20 @@ impl<'n, 'a> Callable<'n, 'a> {
     }
 }
 
+fn comment_above(text: &str, span: Span) -> &str {
+    let above = text[..span.start as usize].trim_end().strip_suffix("*/").unwrap_or_default();
+    above.rfind("/*").map_or("", |start| &above[start..])
+}
+
+/// `@param {T} [name]`, `@param {T} [name=value]` or `@param {T=} name`.
+fn documents_as_optional(comment: &str, name: &str) -> bool {
+    let starts_with_name = |text: &str| text.split([']', '=', ' ', '\t', '\r', '\n']).next() == Some(name);
+    comment.split("@param").skip(1).any(|tag| {
+        let mut after_marks = tag.split('[').skip(1).chain(tag.split("=}").skip(1));
+        after_marks.any(|text| starts_with_name(text.trim_start()))
+    })
+}
+
 fn admits_void(written: &TSType) -> bool {
     match written {
         TSType::TSUnionType(union) => union.types.iter().any(admits_void),
@@ -147,7 +164,7 @@ impl Reader<'_> {
         if callable.is_async && callable.result.is_none() {
             value = value.wrapped();
         }
-        let signature = Some(callable.signature(self.text));
+        let signature = Some(callable.signature(self.text, comment_above(self.text, slot.span)));
         let callbacks = callable.parameters.items.iter().map(|item| self.scopes.passed_to(item)).collect();
         self.found.push(Declaration {
             head: range(callable.head()),

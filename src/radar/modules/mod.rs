@@ -1,6 +1,7 @@
 //! Where imports lead, a file per language.
 
 mod go;
+mod namespaces;
 mod python;
 mod rust;
 mod script;
@@ -40,6 +41,16 @@ pub trait Modules {
         None
     }
 
+    /// The modules whose names `file` sees because its project says so.
+    fn implied(&self, _tree: &Tree, _file: &RepoPath) -> Vec<Module> {
+        Vec::new()
+    }
+
+    /// The files of a module that may declare `name`.
+    fn files_offering(&self, _tree: &Tree, module: &Module, _name: &str) -> Vec<RepoPath> {
+        module.files.clone()
+    }
+
     /// The module that a name means when nothing in `from` binds it, such as another crate.
     fn unbound(&self, _tree: &Tree, _from: &RepoPath, _name: &str) -> Option<Module> {
         None
@@ -53,6 +64,7 @@ pub struct AllModules {
     go: go::Go,
     rust: rust::Rust,
     script: script::Script,
+    namespaces: namespaces::Namespaces,
 }
 
 impl AllModules {
@@ -60,6 +72,8 @@ impl AllModules {
         Some(match Language::of(file)? {
             Language::Python => &self.python,
             Language::Go => &self.go,
+            Language::Java | Language::CSharp => &self.namespaces,
+            Language::Sql => return None,
             Language::Rust => &self.rust,
             Language::TypeScript | Language::JavaScript => &self.script,
         })

@@ -22,6 +22,14 @@ impl Resolver<'_> {
         }
     }
 
+    /// A C# extension method belongs to no receiver's type, so it is followed by its name.
+    pub(super) fn extension_method(&self, from: &RepoPath, name: &str) -> Option<Found> {
+        let change = &self.changes[*self.unique_methods.get(name)?];
+        let extends = Language::of(&change.defined_in) == Some(Language::CSharp)
+            && change.search.accepted.iter().any(|one| one.takes_receiver);
+        extends.then(|| self.by_name_alone(from, name))
+    }
+
     fn by_name_alone(&self, from: &RepoPath, name: &str) -> Found {
         let Some(method) = self.unique_methods.get(name).map(|index| Declared::of(&self.changes[*index]))
         else {
@@ -200,6 +208,22 @@ impl Resolver<'_> {
             .flat_map(|outline| outline.declared(&callee.name))
             .filter_map(|one| one.signature.clone())
             .collect()
+    }
+
+    /// The overloads that a method's type has from its bases, in languages that keep them.
+    pub fn inherited_overloads(&self, method: &Declared) -> Vec<Signature> {
+        let keeps_them = Language::of(&method.file).is_some_and(Language::inherits_overloads);
+        let Some((owner, name)) = method.name.rsplit_once('.').filter(|_| keeps_them) else {
+            return Vec::new();
+        };
+        let owner = Declared::new(&method.file, owner);
+        let overloads = self.lineage(&owner).skip(1).flat_map(|base| match base {
+            Entity::Declared(base) => {
+                self.signatures(&base.file, &self.own_member(&base.file, &base, name).entity)
+            }
+            _ => Vec::new(),
+        });
+        overloads.collect()
     }
 
     /// Whether a function is a class of the old kind, with methods and no result of its own.

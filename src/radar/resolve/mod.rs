@@ -165,8 +165,12 @@ impl<'a> Resolver<'a> {
 
     fn step(&self, from: &RepoPath, entity: &Entity, step: &Step) -> Found {
         let entity = match (step, entity) {
+            (Step::Member(name), _) => {
+                let found = self.member(from, entity, name);
+                let is_declared = matches!(found.entity, Entity::Declared(_));
+                return self.extension_method(from, name).filter(|_| !is_declared).unwrap_or(found);
+            }
             (_, Entity::Foreign) => Entity::Foreign,
-            (Step::Member(name), _) => return self.member(from, entity, name),
             (Step::Wrapped, _) => Entity::Wrapped(Box::new(entity.clone())),
             (Step::Called, Entity::Giving(result)) => (**result).clone(),
             (Step::Called, _) => self.result_of(entity),
@@ -217,14 +221,21 @@ impl<'a> Resolver<'a> {
         if let Some(known) = memo.borrow().get(&key) {
             return known.clone();
         }
+        let computed = self.deeper(|| {
+            memo.borrow_mut().insert(key.clone(), meanwhile.clone());
+            compute()
+        });
+        computed.inspect(|value| _ = memo.borrow_mut().insert(key, value.clone())).unwrap_or(meanwhile)
+    }
+
+    /// Takes one more step along a chain that may be a circle. `None` when it is too long.
+    fn deeper<V>(&self, step: impl FnOnce() -> V) -> Option<V> {
         if self.depth.get() == MAX_DEPTH {
-            return meanwhile;
+            return None;
         }
-        memo.borrow_mut().insert(key.clone(), meanwhile);
         self.depth.update(|depth| depth + 1);
-        let value = compute();
+        let value = step();
         self.depth.update(|depth| depth - 1);
-        memo.borrow_mut().insert(key, value.clone());
-        value
+        Some(value)
     }
 }

@@ -32,7 +32,9 @@ impl Resolver<'_> {
         found.or_else(|| self.child(from, module, name)).or_else(|| match self.whole_export(module) {
             // A default import of a CommonJS module takes the module itself.
             Some(whole) if name == DEFAULT_EXPORT => whole,
-            Some(whole) => self.member(from, &whole.entity, name),
+            Some(whole) => self
+                .deeper(|| self.member(from, &whole.entity, name))
+                .unwrap_or_else(|| Entity::Unknown.into()),
             None if name == DEFAULT_EXPORT => Entity::Module(module.clone()).into(),
             None => Entity::Missing.into(),
         })
@@ -85,6 +87,11 @@ impl Resolver<'_> {
         }
     }
 
+    fn loses_star(&self, file: &RepoPath, name: &str) -> bool {
+        let removal = self.removals.get(&Declared::new(file, name));
+        removal.is_some_and(|index| self.changes[*index].search.was_starred)
+    }
+
     fn gains(&self, file: &RepoPath, name: &str) -> bool {
         self.changes.iter().any(|change| &*change.symbol == name && change.search.survives_in.contains(file))
     }
@@ -117,7 +124,8 @@ impl Resolver<'_> {
 
     /// The files of a module that may offer `name`. The others are never parsed.
     pub(super) fn files_of(&self, module: &Module, name: &str) -> Vec<RepoPath> {
-        let mut files = module.files.clone();
+        let rules = module.files.first().and_then(|file| self.modules.of(file));
+        let mut files = rules.map_or_else(Vec::new, |rules| rules.files_offering(self.tree, module, name));
         files.retain(|file| {
             self.removals.contains_key(&Declared::new(file, name))
                 || self.gains(file, name)
@@ -165,7 +173,9 @@ impl Resolver<'_> {
                     let mut offers =
                         self.files_of(&module, name).into_iter().map(|file| self.offered_by(&file, name));
                     let found = offers.find(|found| !found.is_missing());
-                    if let (None, [file], false) = (&found, &module.files[..], name == DEFAULT_EXPORT) {
+                    if let (None, [file], false) = (&found, &module.files[..], name == DEFAULT_EXPORT)
+                        && !self.loses_star(file, name)
+                    {
                         pending.extend(self.globs_of(file, true).iter().cloned());
                     }
                     found
@@ -200,6 +210,9 @@ impl Resolver<'_> {
                 // The next may start from a name that this one brings: `use super::*; use Kind::*`.
                 self.globs.borrow_mut().insert((file.clone(), from_outside), sources[..].into());
             }
+            let implied =
+                self.modules.of(file).filter(|_| !from_outside).map(|rules| rules.implied(self.tree, file));
+            sources.extend(implied.into_iter().flatten().map(|module| Entity::Module(Rc::new(module))));
             sources.into()
         })
     }

@@ -3,7 +3,7 @@
 mod packages;
 mod tsconfig;
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
@@ -23,7 +23,7 @@ pub struct Script {
     /// By folder.
     aliases: RefCell<HashMap<RepoPath, Rc<[Aliases]>>>,
     manifests: RefCell<HashMap<RepoPath, Option<Rc<Package>>>>,
-    workspace: OnceCell<Vec<Rc<Package>>>,
+    workspaces: RefCell<HashMap<RepoPath, Rc<[Rc<Package>]>>>,
 }
 
 impl Modules for Script {
@@ -60,15 +60,21 @@ impl Script {
         if specifier.starts_with('#') {
             return own?.import(tree, specifier);
         }
-        let workspace = self.workspace.get_or_init(|| {
-            let members =
-                packages::workspace_folders(tree, self.manifest(tree, &RepoPath::default()).as_deref());
-            members.iter().filter_map(|folder| self.manifest(tree, folder)).collect()
-        });
+        let workspaces: Vec<_> = folders_above(from).map(|folder| self.workspace(tree, folder)).collect();
+        let members = workspaces.iter().flat_map(|members| members.iter());
         let linked = own.iter().flat_map(|own| own.linked_folder(specifier));
         let linked = linked.filter_map(|folder| self.manifest(tree, &folder));
-        let mut known = own.iter().chain(workspace).cloned().chain(linked);
+        let mut known = own.iter().chain(members).cloned().chain(linked);
         known.find_map(|package| package.export(tree, &package.subpath_of(specifier)?))
+    }
+
+    /// The packages of the workspace whose root is `folder`, if it is one.
+    fn workspace(&self, tree: &Tree, folder: RepoPath) -> Rc<[Rc<Package>]> {
+        let read = |root: &RepoPath| {
+            let members = packages::workspace_folders(tree, root, self.manifest(tree, root).as_deref());
+            members.iter().filter_map(|folder| self.manifest(tree, folder)).collect()
+        };
+        self.workspaces.borrow_mut().entry(folder).or_insert_with_key(read).clone()
     }
 
     fn manifest(&self, tree: &Tree, folder: &RepoPath) -> Option<Rc<Package>> {

@@ -100,10 +100,10 @@ fn leaves(value: &Value) -> Vec<String> {
     }
 }
 
-/// The folders that the root's `workspaces` or `pnpm-workspace.yaml` lists.
-pub fn workspace_folders(tree: &Tree, root: Option<&Package>) -> Vec<RepoPath> {
-    let mut patterns = root.map_or_else(Vec::new, |root| leaves(&root.manifest["workspaces"]));
-    let pnpm = RepoPath::parse("pnpm-workspace.yaml").ok().and_then(|file| tree.text(&file));
+/// The folders that `workspaces` or `pnpm-workspace.yaml` lists in the package at `root`.
+pub fn workspace_folders(tree: &Tree, root: &RepoPath, package: Option<&Package>) -> Vec<RepoPath> {
+    let mut patterns = package.map_or_else(Vec::new, |package| leaves(&package.manifest["workspaces"]));
+    let pnpm = join(root, "pnpm-workspace.yaml").and_then(|file| tree.text(&file));
     let items = pnpm.iter().flat_map(|text| text.lines()).filter_map(|line| {
         let line = line.split(" #").next()?.trim();
         line.strip_prefix('-').or_else(|| line.strip_prefix("packages:"))
@@ -113,7 +113,7 @@ pub fn workspace_folders(tree: &Tree, root: Option<&Package>) -> Vec<RepoPath> {
         .map(|item| item.trim_matches([' ', '\t', '"', '\'', '[', ']']));
     patterns.extend(items.filter(|item| !item.is_empty()).map(String::from));
     let expand = |pattern: &String| {
-        pattern.split('/').fold(vec![RepoPath::default()], |folders, segment| {
+        pattern.split('/').fold(vec![root.clone()], |folders, segment| {
             folders
                 .iter()
                 .flat_map(|folder| matching_folders(tree, folder, segment, MAX_WORKSPACE_DEPTH))
