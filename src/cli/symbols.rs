@@ -123,9 +123,7 @@ fn distinct<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
 }
 
 fn declarations(text: &str, outline: &Outline) -> Vec<String> {
-    let spell = |name| {
-        code::spell(name, &outline.declared(name).filter_map(|one| one.signature.clone()).collect::<Vec<_>>())
-    };
+    let spell = |name| code::spell(name, &outline.signatures(name));
     code::symbol_names(Version { text, outline }).into_iter().map(spell).collect()
 }
 

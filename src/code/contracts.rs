@@ -165,7 +165,10 @@ impl Comparison<'_> {
             symbol: name.into(),
             change: if renamed_to.is_some() { BreakKind::Renamed } else { BreakKind::Removed },
             defined_in: self.path.clone(),
-            before: name.into(),
+            before: match &self.before.outline.default_name {
+                Some(own_name) if name == super::DEFAULT_EXPORT => format!("default {own_name}"),
+                _ => name.into(),
+            },
             after: renamed_to,
             search: ContractSearch { subject: ContractSubject::Export, ..Default::default() },
         })

@@ -39,7 +39,8 @@ pub struct Declaration {
     pub value: Reference,
     /// The types that it inherits members from, nearest first.
     pub bases: Vec<Reference>,
-    /// For each parameter, the values that it is called with if it is a callback.
+    /// For each parameter, the values that it is called with if it is a callback, or the one value
+    /// that a type guard says it is.
     pub callbacks: Vec<Vec<Reference>>,
 }
 
@@ -163,6 +164,11 @@ impl Outline {
     /// All that is declared under `name`.
     pub fn declared<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Declaration> {
         self.declarations.iter().filter(move |one| one.name == name && one.kind != Kind::Extension)
+    }
+
+    /// The overloads of `name`.
+    pub fn signatures(&self, name: &str) -> Vec<Signature> {
+        self.declared(name).filter_map(|one| one.signature.clone()).collect()
     }
 
     /// Exports each public top-level declaration under its own name.

@@ -99,6 +99,7 @@ pub fn changed_declarations(files: &[FileVersions], cache: &Cache) -> Vec<Contra
     let parsed: Vec<Parsed> = parsed.into_iter().flatten().collect();
     let changes = parsed.iter().flat_map(Parsed::changes).filter_map(|change| across_files(change, &parsed));
     let mut changes: Vec<ContractChange> = changes.collect();
+    changes.extend(parsed.iter().flat_map(|home| home.narrowed_by_moving(&parsed)));
     pass_renames_to_barrels(&mut changes);
     changes
 }
@@ -108,6 +109,20 @@ impl Parsed<'_> {
         let before = Version { text: self.file.before.as_deref().unwrap_or_default(), outline: &self.before };
         let after = Version { text: self.file.after.as_deref().unwrap_or_default(), outline: &self.after };
         code::changed_contracts(&self.file.path, &self.before, &self.after, &code::differences(before, after))
+    }
+
+    /// The functions that it now re-exports from a new home, where they take other arguments.
+    fn narrowed_by_moving(&self, files: &[Parsed]) -> Vec<ContractChange> {
+        let has_left = |name: &&str| {
+            self.after.declared(name).next().is_none()
+                && self.before.declared(name).any(|one| one.is_public())
+        };
+        let moved = self.after.exports.iter().map(|export| &*export.name).filter(has_left);
+        let narrowed = moved.filter_map(|name| {
+            let heir = files.iter().find(|other| other.newly_declares(name))?;
+            code::narrowed(&self.file.path, name, &self.before.signatures(name), &heir.after.signatures(name))
+        });
+        narrowed.collect()
     }
 
     fn newly_declares(&self, name: &str) -> bool {
@@ -152,7 +167,7 @@ fn across_files(mut change: ContractChange, files: &[Parsed]) -> Option<Contract
     let is_declared_anew = others().any(|other| other.newly_declares(name));
     let mut heirs = others().filter(|other| other.newly_declares(name) || other.newly_offers(name, false));
     if let Some(heir) = heirs.find(|other| is_member || is_same_module(home, other)) {
-        let accepts: Vec<_> = heir.after.declared(name).filter_map(|one| one.signature.clone()).collect();
+        let accepts = heir.after.signatures(name);
         let mut narrowed = code::narrowed(&change.defined_in, name, &change.search.accepted, &accepts)?;
         narrowed.search.package = change.search.package;
         return Some(narrowed);

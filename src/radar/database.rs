@@ -7,7 +7,7 @@ use super::search::Grep;
 use super::tree::Tree;
 use crate::checkout::GitError;
 use crate::code::sql::{self, Mention, Migration, SqlFile};
-use crate::code::{Language, MAX_SOURCE_BYTES};
+use crate::code::{Language, MAX_SOURCE_BYTES, last_segment};
 use crate::protocol::{BreakKind, ContractChange, ContractSearch, ContractSubject, RepoPath, UseSite};
 
 pub fn changes(files: &[FileVersions]) -> Vec<ContractChange> {
@@ -43,7 +43,7 @@ impl Queries {
     /// Reads the files that spell a table which one of the changes is about.
     pub fn naming(tree: &Tree, changes: &[ContractChange], grep: Grep) -> Result<Self, GitError> {
         let mut tables: Vec<String> =
-            changes.iter().filter_map(subject).map(|(table, _)| table.into()).collect();
+            changes.iter().filter_map(subject).map(|(table, _)| last_segment(table).into()).collect();
         tables.dedup();
         let read = |path: RepoPath| {
             let text = Language::of(&path).and_then(|_| tree.text(&path))?;

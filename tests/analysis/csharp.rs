@@ -1,6 +1,6 @@
 //! The radar's rules in C#.
 
-use crate::fixture::Edit::{Delete, Move, Replace};
+use crate::fixture::Edit::{Delete, Move, Replace, Write};
 use crate::fixture::check;
 
 const TAX: &str = "Core/Taxes.cs";
@@ -157,4 +157,32 @@ fn a_class_or_method_that_goes_breaks_its_users() {
     check(&shop(&USER.replace("//", "// BREAKS")), &[Delete(TAX)], &["Tax removed"]);
     let marked = shop(&USER.replace("} }", "} } // BREAKS"));
     check(&marked, &[Replace(TAX, "Apply", "Charge")], &["Tax.Apply renamed"]);
+}
+
+#[test]
+fn an_interface_and_its_class_that_change_together_break_the_users_of_both() {
+    let repository = r#"
+        --- Store.cs
+        public interface IStore { void Put(string key); }
+        public class Disk : IStore { public void Put(string key) {} }
+        --- Use.cs
+        class Use { void Run(IStore store, Disk disk) {
+          store.Put("a"); // BREAKS
+          disk.Put("a"); // BREAKS
+        } }
+        "#;
+    let edit = || Replace("Store.cs", "(string key)", "(string key, int ttl)");
+    check(repository, &[edit(), edit()], &["IStore.Put arity", "Disk.Put arity"]);
+}
+
+#[test]
+fn a_record_has_a_property_for_each_parameter() {
+    let repository = r#"
+        --- Price.cs
+        class Price { public int Cents { get; } public int Scale { get; } }
+        --- Use.cs
+        class Use { int Of(Price price) => price.Cents
+          + price.Scale; } // BREAKS
+        "#;
+    check(repository, &[Write("Price.cs", "record Price(int Cents);")], &["Price.Scale removed"]);
 }

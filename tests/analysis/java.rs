@@ -1,6 +1,6 @@
 //! The radar's rules in Java.
 
-use crate::fixture::Edit::{Delete, Move, Replace};
+use crate::fixture::Edit::{Delete, Move, Replace, Write};
 use crate::fixture::check;
 
 const TAX: &str = "src/main/java/shop/money/Tax.java";
@@ -164,4 +164,19 @@ fn an_interface_holds_the_contract_and_a_base_keeps_its_overloads() {
         Replace("Disk.java", "long mode", "long mode, int flags"),
     ];
     check(repository, &edits, &["Store.put arity"]);
+}
+
+#[test]
+fn a_record_has_a_method_for_each_component() {
+    let repository = r#"
+        --- Price.java
+        class Price { int cents() { return 0; } int scale() { return 2; } }
+        --- Use.java
+        class Use { Price price; class Inner { int of(Object any) {
+          Use.this.price.cents();
+          Use.this.price.scale(); // BREAKS
+          return switch (any) { case Price given -> given.scale(); default -> 0; }; // BREAKS
+        } } }
+        "#;
+    check(repository, &[Write("Price.java", "record Price(int cents) {}")], &["Price.scale removed"]);
 }

@@ -119,3 +119,20 @@ fn two_branches_may_not_take_one_migration_number() {
         assert_eq!(Vec::from_iter(found), Vec::from_iter(clashes.then(|| format!("{ours}:1"))));
     }
 }
+
+#[test]
+fn a_table_of_another_schema_is_another_table() {
+    let repository = r#"
+        --- all.sql
+        SELECT id FROM users;
+        SELECT id FROM public.users;
+        SELECT id FROM "audit"."users"; -- BREAKS
+        "#;
+    check(
+        repository,
+        &[Write(NEXT, "# It's unused.\nDROP TABLE `audit`.`users`;")],
+        &["audit.users removed"],
+    );
+    let rebuild = "DROP TABLE audit.users; ALTER TABLE audit.fresh RENAME TO users;";
+    check(&repository.replace("BREAKS", ""), &[Write(NEXT, rebuild)], &[]);
+}

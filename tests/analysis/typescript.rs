@@ -1,6 +1,6 @@
 //! What counts as a contract and as a use, in TypeScript and JavaScript.
 
-use crate::fixture::Edit::{Replace, Write};
+use crate::fixture::Edit::{Delete, Move, Replace, Write};
 use crate::fixture::check;
 
 #[test]
@@ -127,8 +127,10 @@ fn a_common_method_is_followed_only_on_evidence_of_its_receiver() {
         export async function load(): Promise<Page> { return home(); }
         export function each(visit: (page: Page) => void) {}
         export const current = new Page();
+        export function build() { const page = new Page(); return page; }
+        export function isPage(value: unknown): value is Page { return true; }
         --- site.ts
-        import { Page, home, load, each, current } from "./page";
+        import { Page, home, load, each, current, build, isPage } from "./page";
         import { Chart } from "charts";
         class Blog extends Page {
           show() { this.render(); } // BREAKS
@@ -148,6 +150,13 @@ fn a_common_method_is_followed_only_on_evidence_of_its_receiver() {
             each((one) => one.render()); // BREAKS
             current.render(); // BREAKS
             if (anything instanceof Page) anything.render(); // BREAKS
+            if (isPage(anything)) anything.render(); // BREAKS
+            if (isChart(anything)) anything.render();
+            build().render(); // BREAKS
+            Array.from(list)[0].render(); // BREAKS
+            const View = ({ shown }: { shown: Page }) => shown.render(); // BREAKS
+            const named = (all: { [name: string]: Page }) => all[name].render(); // BREAKS
+            const checked = (any) => { if (!(any instanceof Page)) return; any.render(); }; // BREAKS
             anything.render();
             new Chart().render();
             new Own().render();
@@ -326,4 +335,45 @@ fn jsdoc_says_which_parameters_of_javascript_are_optional() {
         let (mark, changes) = if is_optional { ("", &[][..]) } else { (" // BREAKS", &["vat arity"][..]) };
         check(&format!("{repository}{mark}"), &[Write("tax.js", &text)], changes);
     }
+}
+
+#[test]
+fn a_default_export_that_goes_breaks_its_imports() {
+    let repository = r#"
+        --- Button.tsx
+        export default function Button() { return <b />; }
+        --- page.tsx
+        import Control from "./Button"; // BREAKS
+        export const page = <Control />; // BREAKS
+        "#;
+    check(repository, &[Replace("Button.tsx", "export default", "export")], &["default renamed"]);
+    check(repository, &[Delete("Button.tsx")], &["default removed"]);
+    let unmarked = repository.replace("BREAKS", "");
+    check(&unmarked, &[Replace("Button.tsx", "Button", "Knob")], &[]);
+    check(&unmarked, &[Move("Button.tsx", "Button/index.tsx")], &[]);
+}
+
+#[test]
+fn an_override_needs_the_method_that_it_overrides() {
+    check(
+        r#"
+        --- base.ts
+        export class Base { save() {} }
+        --- users.ts
+        import { Base } from "./base";
+        class User extends Base { override save() {} } // BREAKS
+        class Guest extends Base { save() {} }
+        "#,
+        &[Replace("base.ts", "save", "store")],
+        &["Base.save renamed"],
+    );
+}
+
+#[test]
+fn a_function_that_moves_behind_a_reexport_is_held_to_its_arguments() {
+    check(
+        "--- tax.ts\nexport function vat(a) {}\n--- use.ts\nimport { vat } from './tax';\nvat(1); // BREAKS",
+        &[Write("tax.ts", "export { vat } from './vat';"), Write("vat.ts", "export function vat(a, b) {}")],
+        &["vat arity"],
+    );
 }

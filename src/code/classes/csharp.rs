@@ -29,6 +29,8 @@ fn has_modifier(source: &str, declaration: Node, word: &str) -> bool {
 }
 
 impl Dialect for CSharp {
+    const COMPONENT: Kind = Kind::Accessor;
+
     fn special(reader: &mut Reader<Self>, node: Node) -> Option<Reference> {
         match node.kind() {
             "identifier" => return Some(reader.identifier(node)),

@@ -4,7 +4,7 @@ use tree_sitter::Node;
 
 use super::{Dialect, Reader};
 use crate::code::syntax::{self, Syntax};
-use crate::code::{Arguments, Glob, Import, Outline, Reference, Unreadable, Visibility};
+use crate::code::{Arguments, Glob, Import, Kind, Outline, Reference, Unreadable, Visibility};
 use crate::protocol::{Parameter, Passing, Signature};
 
 pub fn read(text: &str) -> Result<Outline, Unreadable> {
@@ -22,6 +22,8 @@ fn uses_lombok(source: &str) -> bool {
 struct Java;
 
 impl Dialect for Java {
+    const COMPONENT: Kind = Kind::Function;
+
     fn special(reader: &mut Reader<Self>, node: Node) -> Option<Reference> {
         match node.kind() {
             "identifier" => return Some(reader.identifier(node)),
@@ -50,6 +52,11 @@ impl Dialect for Java {
                 reader.walk_field(node, "left");
                 let checked = reader.value_of_field_type(node, "right");
                 reader.bind(node.field("name"), checked);
+            }
+            "type_pattern" => {
+                let [written, name] = node.parts()[..] else { return None };
+                let value = reader.value_of_type(written);
+                reader.bind(Some(name), value);
             }
             "explicit_constructor_invocation" => {
                 let arguments = reader.arguments(node);
@@ -161,6 +168,9 @@ impl Reader<'_, Java> {
 
     fn field_access(&mut self, node: Node) -> Reference {
         let Some(name) = node.field("field") else { return Reference::unknown() };
+        if name.kind() == "this" {
+            return self.walk_field(node, "object").instance();
+        }
         let segments: Vec<&str> = self.text(node).split('.').collect();
         let is_package =
             |segment: &&str| segment.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit());

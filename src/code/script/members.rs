@@ -112,12 +112,37 @@ impl<'n, 'a> Callable<'n, 'a> {
             Statement::ReturnStatement(statement) => statement.argument.as_ref(),
             _ => None,
         });
-        last.filter(|value| match value {
+        let last = match last? {
+            Expression::Identifier(name) => self.first_value_of(&name.name)?,
+            last => last,
+        };
+        let shows_type = match last {
             Expression::StaticMemberExpression(member) => {
                 matches!(member.object, Expression::ThisExpression(_))
             }
-            _ => matches!(value, Expression::NewExpression(_) | Expression::ThisExpression(_)),
-        })
+            _ => matches!(last, Expression::NewExpression(_) | Expression::ThisExpression(_)),
+        };
+        shows_type.then_some(last)
+    }
+
+    /// What a constant of its own body is set to.
+    fn first_value_of(&self, name: &str) -> Option<&Expression<'a>> {
+        let mut constants = self.body?.statements.iter().flat_map(|statement| match statement {
+            Statement::VariableDeclaration(variables) if variables.kind.is_const() => {
+                &variables.declarations[..]
+            }
+            _ => &[],
+        });
+        let constant = constants.find(|one| one.id.get_identifier_name().is_some_and(|own| own == name))?;
+        constant.init.as_ref().filter(|_| constant.type_annotation.is_none())
+    }
+
+    /// The type that it vouches for, as in `(x): x is User`, if `parameter` is that `x`.
+    fn guarded(&self, parameter: &ast::FormalParameter) -> Option<&TSTypeAnnotation<'a>> {
+        let TSType::TSTypePredicate(guard) = &self.result?.type_annotation else { return None };
+        let ast::TSTypePredicateName::Identifier(subject) = &guard.parameter_name else { return None };
+        let is_subject = parameter.pattern.get_identifier_name()?.as_str() == subject.name.as_str();
+        guard.type_annotation.as_deref().filter(|_| is_subject)
     }
 }
 
@@ -158,14 +183,18 @@ impl Reader<'_> {
         self.scopes.bind("this", receiver.cloned().unwrap_or_else(Reference::unknown));
         self.scopes.bind_type_parameters(callable.type_parameters);
         for item in &callable.parameters.items {
-            self.scopes.bind_pattern(&item.pattern, self.scopes.parameter(item));
+            self.scopes.bind_parameter(item);
         }
         let mut value = self.scopes.held(callable.result, callable.returned());
         if callable.is_async && callable.result.is_none() {
             value = value.wrapped();
         }
         let signature = Some(callable.signature(self.text, comment_above(self.text, slot.span)));
-        let callbacks = callable.parameters.items.iter().map(|item| self.scopes.passed_to(item)).collect();
+        let passed = |item| match callable.guarded(item) {
+            Some(guarded) => vec![self.scopes.annotated(guarded)],
+            None => self.scopes.passed_to(item),
+        };
+        let callbacks = callable.parameters.items.iter().map(passed).collect();
         self.found.push(Declaration {
             head: range(callable.head()),
             signature,

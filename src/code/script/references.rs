@@ -2,7 +2,7 @@
 
 use oxc_ast::ast::{
     Argument, ArrayExpressionElement, BindingIdentifier, BindingPattern, CallExpression, ChainElement,
-    Expression, FormalParameter, MemberExpression, TSType, TSTypeAnnotation, TSTypeName,
+    Expression, FormalParameter, MemberExpression, TSSignature, TSType, TSTypeAnnotation, TSTypeName,
     TSTypeParameterDeclaration, TSTypeParameterInstantiation,
 };
 
@@ -42,6 +42,7 @@ pub trait Evidence {
     /// The values that a parameter is called with, if its type is a function's.
     fn passed_to(&self, parameter: &FormalParameter) -> Vec<Reference>;
     fn bind_pattern(&mut self, pattern: &BindingPattern, value: Reference);
+    fn bind_parameter(&mut self, parameter: &FormalParameter);
     fn bind_type_parameters(&mut self, parameters: Option<&TSTypeParameterDeclaration>);
 }
 
@@ -71,16 +72,20 @@ impl Evidence for Scopes {
                 query.expr_name.as_ts_type_name().map_or_else(Reference::unknown, |name| self.type_name(name))
             }
             TSType::TSUnionType(union) => {
-                let is_absent =
-                    |one: &&TSType| matches!(one, TSType::TSNullKeyword(_) | TSType::TSUndefinedKeyword(_));
-                match union.types.iter().filter(|one| !is_absent(one)).collect::<Vec<_>>()[..] {
+                match union.types.iter().filter(|one| has_methods(one)).collect::<Vec<_>>()[..] {
                     [only] => self.value_of_type(only),
                     _ => Reference::unknown(),
                 }
             }
-            TSType::TSStringKeyword(_) | TSType::TSNumberKeyword(_) | TSType::TSTypeLiteral(_) => {
-                Reference::foreign()
-            }
+            TSType::TSIntersectionType(all) => match &all.types[..] {
+                [named, TSType::TSTypeLiteral(_)] => self.value_of_type(named),
+                _ => Reference::unknown(),
+            },
+            TSType::TSTypeLiteral(literal) => match &literal.members[..] {
+                [TSSignature::TSIndexSignature(index)] => self.annotated(&index.type_annotation).wrapped(),
+                _ => Reference::foreign(),
+            },
+            TSType::TSStringKeyword(_) | TSType::TSNumberKeyword(_) => Reference::foreign(),
             _ => Reference::unknown(),
         }
     }
@@ -122,6 +127,26 @@ impl Evidence for Scopes {
         destructure(pattern, value, &mut |name, value| self.bind(&name.name, value));
     }
 
+    fn bind_parameter(&mut self, parameter: &FormalParameter) {
+        self.bind_pattern(&parameter.pattern, self.parameter(parameter));
+        // In `{ user }: { user: User }`, each name has a type of its own.
+        let written = parameter.type_annotation.as_ref().map(|annotation| &annotation.type_annotation);
+        let (BindingPattern::ObjectPattern(pattern), Some(TSType::TSTypeLiteral(literal))) =
+            (&parameter.pattern, written)
+        else {
+            return;
+        };
+        for member in &literal.members {
+            if let TSSignature::TSPropertySignature(typed) = member
+                && let Some(name) = typed.key.static_name()
+                && let Some(taken) =
+                    pattern.properties.iter().find(|one| one.key.is_specific_static_name(&name))
+            {
+                self.bind_pattern(&taken.value, self.held(typed.type_annotation.as_deref(), None));
+            }
+        }
+    }
+
     fn bind_type_parameters(&mut self, parameters: Option<&TSTypeParameterDeclaration>) {
         for parameter in parameters.iter().flat_map(|list| &list.params) {
             // Bound as a value, so that writing `T` is no use of its constraint.
@@ -130,6 +155,16 @@ impl Evidence for Scopes {
             self.bind(&parameter.name.name, bound);
         }
     }
+}
+
+fn has_methods(written: &TSType) -> bool {
+    !matches!(
+        written,
+        TSType::TSNullKeyword(_)
+            | TSType::TSUndefinedKeyword(_)
+            | TSType::TSVoidKeyword(_)
+            | TSType::TSBooleanKeyword(_)
+    )
 }
 
 fn keyword(scopes: &Scopes, word: &str) -> Reference {
@@ -206,6 +241,7 @@ fn value_within(scopes: &Scopes, expression: &Expression, depth: usize) -> Refer
         | Expression::ClassExpression(_) => Reference::foreign(),
         Expression::ArrayExpression(array) => match &array.elements[..] {
             [ArrayExpressionElement::SpreadElement(all)] => inner(&all.argument).unwrapped().wrapped(),
+            [only @ ArrayExpressionElement::NewExpression(_)] => inner(only.to_expression()).wrapped(),
             _ => Reference::unknown().wrapped(),
         },
         _ => match expression.as_member_expression() {
@@ -216,6 +252,14 @@ fn value_within(scopes: &Scopes, expression: &Expression, depth: usize) -> Refer
 }
 
 fn result_within(scopes: &Scopes, call: &CallExpression, depth: usize) -> Reference {
+    let lists_items = [("Array", "from"), ("Object", "values")]
+        .iter()
+        .any(|(owner, name)| call.callee.is_specific_member_access(owner, name));
+    if let (true, [only]) = (lists_items, &call.arguments[..])
+        && let Some(collection) = only.as_expression()
+    {
+        return value_within(scopes, collection, depth).unwrapped().wrapped();
+    }
     required_by(call).unwrap_or_else(|| value_within(scopes, &call.callee, depth).called())
 }
 

@@ -103,9 +103,16 @@ impl Reader<'_> {
         }
     }
 
-    /// Reads what runs only if `test` holds, where `x instanceof T` says what `x` is.
+    /// Reads what runs only if `test` holds.
     fn given(&mut self, test: &Expression, read: impl FnOnce(&mut Self)) {
         self.scopes.enter();
+        self.assume(test);
+        read(self);
+        self.scopes.leave();
+    }
+
+    /// `x instanceof T` says what `x` is, and so may `isT(x)`.
+    fn assume(&mut self, test: &Expression) {
         let mut conditions = vec![test];
         for _ in 0..MAX_CONDITIONS {
             match conditions.pop() {
@@ -117,11 +124,17 @@ impl Reader<'_> {
                         self.scopes.bind(&name.name, self.scopes.value(&check.right).instance());
                     }
                 }
+                Some(Expression::CallExpression(guard)) => {
+                    if let (Expression::Identifier(_), [Argument::Identifier(name)]) =
+                        (&guard.callee, &guard.arguments[..])
+                        && self.scopes.local(&name.name) == Some(&Reference::unknown())
+                    {
+                        self.scopes.bind(&name.name, self.scopes.value(&guard.callee).passes(0, 0));
+                    }
+                }
                 _ => {}
             }
         }
-        read(self);
-        self.scopes.leave();
     }
 
     fn member(&mut self, member: &MemberExpression, arguments: Option<Arguments>) {
@@ -142,6 +155,16 @@ impl Reader<'_> {
             JSXMemberExpressionObject::ThisExpression(_) => Reference::unknown(),
         };
         object.member(member.property.name.as_str())
+    }
+}
+
+fn always_leaves(statement: &Statement) -> bool {
+    match statement {
+        Statement::BlockStatement(block) => block.body.last().is_some_and(always_leaves),
+        _ => matches!(
+            statement,
+            Statement::ReturnStatement(_) | Statement::ThrowStatement(_) | Statement::ContinueStatement(_)
+        ),
     }
 }
 
@@ -227,6 +250,10 @@ impl<'a> Visit<'a> for Reader<'_> {
         self.scopes.bind("this", own_type.instance());
         if let ast::ClassElement::MethodDefinition(method) = element {
             self.method_of = Some(method.value.span.start);
+            // It needs the base's method to be there.
+            if let Some(name) = method.key.static_name().filter(|_| method.r#override) {
+                self.note(self.scopes.lookup("super").member(name), method.key.span(), None);
+            }
         }
         walk::walk_class_element(self, element);
     }
@@ -249,16 +276,22 @@ impl<'a> Visit<'a> for Reader<'_> {
 
     fn visit_formal_parameter(&mut self, parameter: &ast::FormalParameter<'a>) {
         walk::walk_formal_parameter(self, parameter);
-        let passed =
-            self.passed.remove(&parameter.span.start).filter(|_| parameter.type_annotation.is_none());
-        self.scopes
-            .bind_pattern(&parameter.pattern, passed.unwrap_or_else(|| self.scopes.parameter(parameter)));
+        match self.passed.remove(&parameter.span.start).filter(|_| parameter.type_annotation.is_none()) {
+            Some(passed) => self.scopes.bind_pattern(&parameter.pattern, passed),
+            None => self.scopes.bind_parameter(parameter),
+        }
     }
 
     fn visit_if_statement(&mut self, choice: &ast::IfStatement<'a>) {
         self.visit_expression(&choice.test);
         self.given(&choice.test, |reader| reader.visit_statement(&choice.consequent));
         choice.alternate.iter().for_each(|otherwise| self.visit_statement(otherwise));
+        if let Expression::UnaryExpression(not) = &choice.test
+            && not.operator.is_not()
+            && always_leaves(&choice.consequent)
+        {
+            self.assume(&not.argument);
+        }
     }
 
     fn visit_conditional_expression(&mut self, choice: &ast::ConditionalExpression<'a>) {

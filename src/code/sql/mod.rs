@@ -15,7 +15,9 @@ pub use migration::Migration;
 pub use queries::{Mention, mentions};
 pub use schema::{SqlFile, changed_contracts};
 
-use super::{Declaration, Kind, Outline, Unreadable, Visibility};
+use super::{Declaration, Kind, Outline, Unreadable, Visibility, last_segment};
+
+const DEFAULT_SCHEMAS: [&str; 3] = ["public", "dbo", "main"];
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 enum Piece {
@@ -65,7 +67,9 @@ pub fn read(text: &str) -> Result<Outline, Unreadable> {
         let span = start_of(first.lines.start)..start_of(last.lines.end);
         let mut tables: Vec<String> = schema::steps(statement).into_iter().map(|step| step.table).collect();
         tables.dedup();
-        let declare = |table| Declaration::new(table, Kind::Type, Visibility::Public, span.clone());
+        let declare = |table: String| {
+            Declaration::new(last_segment(&table), Kind::Type, Visibility::Public, span.clone())
+        };
         outline.declarations.extend(tables.into_iter().map(declare));
     }
     outline.export_public_declarations();
@@ -78,7 +82,11 @@ fn tokens(text: &str) -> Result<Vec<Token>, Unreadable> {
     if text.contains('\0') {
         return Err(Unreadable::Syntax { line: 1 });
     }
-    let raw = Tokenizer::new(&GenericDialect, text).tokenize_with_location();
+    // MySQL's comments and psql's commands.
+    let is_aside = |line: &str| line.trim_start().starts_with("# ") || line.starts_with('\\');
+    let text: String =
+        text.split_inclusive('\n').map(|line| if is_aside(line) { "\n" } else { line }).collect();
+    let raw = Tokenizer::new(&GenericDialect, &text).tokenize_with_location();
     let raw = raw.map_err(|error| Unreadable::Syntax { line: error.location.line as u32 })?;
     let mut tokens: Vec<Token> = Vec::new();
     let mut open = Vec::new();
@@ -130,14 +138,21 @@ fn skip(rest: &mut &[Token], keywords: &str) -> bool {
     matches
 }
 
-/// Takes `name` or `schema.name` off the front of `rest`, and gives the token of the name.
-fn take_name<'t>(rest: &mut &'t [Token]) -> Option<&'t Token> {
+/// Takes `name` or `schema.name` off the front of `rest`. Gives the token of the name, and the table
+/// that it means, which keeps its schema unless that is the default one.
+fn take_table<'t>(rest: &mut &'t [Token]) -> Option<(&'t Token, String)> {
+    let mut schema = None;
     loop {
-        let name = rest.first().filter(|token| token.name().is_some())?;
+        let token = rest.first()?;
+        let name = token.name()?;
         *rest = &rest[1..];
         match rest {
-            [dot, after @ ..] if dot.is_sign('.') => *rest = after,
-            _ => return Some(name),
+            [dot, after @ ..] if dot.is_sign('.') => {
+                (*rest, schema) = (after, Some(name).filter(|name| !DEFAULT_SCHEMAS.contains(name)));
+            }
+            _ => {
+                return Some((token, schema.map_or_else(|| name.into(), |schema| format!("{schema}.{name}"))));
+            }
         }
     }
 }

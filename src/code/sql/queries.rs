@@ -4,7 +4,7 @@ use sqlparser::dialect::GenericDialect;
 use sqlparser::parser::Parser;
 
 use super::migration::upward;
-use super::{Token, schema, skip, statements, take_name, tokens};
+use super::{Token, schema, skip, statements, take_table, tokens};
 use crate::code::Language;
 use crate::code::lexemes::{Lexeme, lexemes};
 use crate::protocol::RepoPath;
@@ -100,6 +100,7 @@ fn mentions_in(sql: &str, first_line: u32) -> Vec<Mention> {
 /// A table that a query, or a subquery, reads.
 struct Source<'t> {
     name: &'t Token,
+    table: String,
     alias: Option<&'t str>,
     scope: usize,
 }
@@ -134,15 +135,14 @@ impl<'t> Statement<'t> {
         // A table's own definition is no use of it, but its foreign keys are uses of others.
         let defined = schema::steps(tokens);
         sources.retain(|source| {
-            !is_named_query(source.name)
-                && !defined.iter().any(|step| source.name.name() == Some(&step.table))
+            !is_named_query(source.name) && !defined.iter().any(|step| source.table == step.table)
         });
         Self { tokens, scopes, sources }
     }
 
     fn mentions(&self) -> Vec<Mention> {
         let mention = |source: &Source, column: Option<&str>, at: &Token| Mention {
-            table: source.name.name().unwrap_or_default().into(),
+            table: source.table.clone(),
             column: column.map(String::from),
             line: at.lines.start,
         };
@@ -213,7 +213,7 @@ fn scopes(tokens: &[Token]) -> Vec<usize> {
 fn listed<'t>(mut rest: &'t [Token], scope: usize, keyword: &Token) -> Vec<Source<'t>> {
     let mut sources = Vec::new();
     let _ = skip(&mut rest, "only") || skip(&mut rest, "table");
-    while let Some(name) = take_name(&mut rest).filter(|name| !name.is_any(CLAUSES)) {
+    while let Some((name, table)) = take_table(&mut rest).filter(|(name, _)| !name.is_any(CLAUSES)) {
         if keyword.is_any("from join") && rest.first().is_some_and(|next| next.is_sign('(')) {
             break;
         }
@@ -223,7 +223,7 @@ fn listed<'t>(mut rest: &'t [Token], scope: usize, keyword: &Token) -> Vec<Sourc
             .filter(|next| !next.is_any(CLAUSES) && !keyword.is_any("references on"))
             .and_then(Token::name);
         rest = &rest[usize::from(alias.is_some())..];
-        sources.push(Source { name, alias, scope });
+        sources.push(Source { name, table, alias, scope });
         match rest {
             [comma, after @ ..] if comma.is_sign(',') && keyword.is("from") => rest = after,
             _ => break,

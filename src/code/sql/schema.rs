@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::migration::{Migration, upward};
-use super::{Token, skip, statements, take_name, tokens};
+use super::{Token, skip, statements, take_table, tokens};
 use crate::code::is_test_path;
 use crate::protocol::{BreakKind, ContractChange, ContractSearch, ContractSubject, RepoPath};
 
@@ -184,7 +184,11 @@ fn created(mut rest: &[Token]) -> Option<Vec<Step>> {
 fn altered(table: &str, action: &[Token]) -> Option<Step> {
     let (verb, mut rest) = action.split_first()?;
     if verb.is("rename") && rest.first()?.is_any("to as") {
-        return Some(step(table, None, renamed(rest)?));
+        let Fate::Renamed(name) = renamed(rest)? else { return None };
+        // It stays in its schema.
+        let schema = table.rsplit_once('.').filter(|_| !name.contains('.'));
+        let name = schema.map_or(name.clone(), |(schema, _)| format!("{schema}.{name}"));
+        return Some(step(table, None, Fate::Renamed(name)));
     }
     let is_column = skip(&mut rest, "column");
     let _ = skip(&mut rest, "if exists") || skip(&mut rest, "if not exists");
@@ -208,7 +212,7 @@ fn step(table: &str, column: Option<String>, fate: Fate) -> Step {
 }
 
 fn name_of(rest: &mut &[Token]) -> Option<String> {
-    take_name(rest)?.name().map(String::from)
+    take_table(rest).map(|(_, table)| table)
 }
 
 fn column_of(entry: &[Token]) -> Option<String> {

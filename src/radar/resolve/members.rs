@@ -202,15 +202,10 @@ impl Resolver<'_> {
     /// The overloads of what `entity` calls.
     pub fn signatures(&self, from: &RepoPath, entity: &Entity) -> Vec<Signature> {
         let Some(callee) = self.callee(from, entity) else { return Vec::new() };
-        let outline = self.tree.outline(&callee.file);
-        outline
-            .iter()
-            .flat_map(|outline| outline.declared(&callee.name))
-            .filter_map(|one| one.signature.clone())
-            .collect()
+        self.tree.outline(&callee.file).map_or_else(Vec::new, |outline| outline.signatures(&callee.name))
     }
 
-    /// The overloads that a method's type has from its bases, in languages that keep them.
+    /// The overloads that a method's type has from its bases after the changes, in languages that keep them.
     pub fn inherited_overloads(&self, method: &Declared) -> Vec<Signature> {
         let keeps_them = Language::of(&method.file).is_some_and(Language::inherits_overloads);
         let Some((owner, name)) = method.name.rsplit_once('.').filter(|_| keeps_them) else {
@@ -219,7 +214,10 @@ impl Resolver<'_> {
         let owner = Declared::new(&method.file, owner);
         let overloads = self.lineage(&owner).skip(1).flat_map(|base| match base {
             Entity::Declared(base) => {
-                self.signatures(&base.file, &self.own_member(&base.file, &base, name).entity)
+                match self.arity_change(&Declared::new(&base.file, format!("{}.{name}", base.name))) {
+                    Some(index) => self.changes[index].search.accepts.clone(),
+                    None => self.signatures(&base.file, &self.own_member(&base.file, &base, name).entity),
+                }
             }
             _ => Vec::new(),
         });

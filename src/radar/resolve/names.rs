@@ -35,7 +35,11 @@ impl Resolver<'_> {
             Some(whole) => self
                 .deeper(|| self.member(from, &whole.entity, name))
                 .unwrap_or_else(|| Entity::Unknown.into()),
-            None if name == DEFAULT_EXPORT => Entity::Module(module.clone()).into(),
+            None if name == DEFAULT_EXPORT
+                && !self.removals.contains_key(&Declared::new(&module.path, name)) =>
+            {
+                Entity::Module(module.clone()).into()
+            }
             None => Entity::Missing.into(),
         })
     }

@@ -113,10 +113,7 @@ fn wildcard<'t>(pattern: &str, text: &'t str) -> Option<&'t str> {
 }
 
 /// The entry whose pattern matches `text` most closely, and what its `*` stands for.
-fn closest<'t, T>(
-    entries: impl Iterator<Item = (impl AsRef<str>, T)>,
-    text: &'t str,
-) -> Option<(T, &'t str)> {
+fn closest<T>(entries: impl Iterator<Item = (impl AsRef<str>, T)>, text: &str) -> Option<(T, &str)> {
     let matching = entries.filter_map(|(pattern, value)| Some((value, wildcard(pattern.as_ref(), text)?)));
     matching.min_by_key(|(_, matched)| matched.len())
 }
