@@ -6,11 +6,13 @@ use crate::protocol::{Parameter, Passing, Signature};
 pub struct Arguments {
     pub positional: usize,
     pub keywords: Vec<String>,
+    /// The positions that are filled by a plain variable, and its name. A reader may leave it empty.
+    pub variables: Vec<(usize, String)>,
 }
 
 impl Arguments {
     pub fn positional(count: usize) -> Self {
-        Self { positional: count, keywords: Vec::new() }
+        Self { positional: count, ..Self::default() }
     }
 
     /// `through_type`: the callee was reached through its type, not through a value of it.
@@ -32,6 +34,18 @@ impl Arguments {
         let is_named =
             |parameter: &Parameter| takes_keyword(parameter) && self.keywords.contains(&parameter.name);
         keywords_land && required(signature).all(|parameter| is_filled(parameter) || is_named(parameter))
+    }
+
+    /// Whether a variable named after a parameter of `old` now fills another, as that one has moved.
+    /// The count alone cannot tell such a call from one that has been adapted.
+    pub fn are_shifted(&self, old: &Signature, new: &Signature, through_type: bool) -> bool {
+        let place = |signature: &Signature, name: &str| {
+            let receiver = usize::from(through_type && signature.takes_receiver);
+            Some(receiver + by_position(signature).position(|parameter| parameter.name == name)?)
+        };
+        self.variables.iter().any(|(position, name)| {
+            place(old, name) == Some(*position) && place(new, name).is_some_and(|moved| moved != *position)
+        })
     }
 }
 
@@ -58,9 +72,13 @@ fn telling_calls(signature: &Signature, rivals: &[Signature]) -> Vec<Arguments> 
         let needed: Vec<String> = needed.into_iter().map(|parameter| parameter.name.clone()).collect();
         // No parameter has the empty name, so it stands for any keyword that `**kwargs` would take.
         for extra in optional.iter().map(|parameter| &*parameter.name).chain([""]) {
-            calls.push(Arguments { positional, keywords: [&needed[..], &[extra.into()]].concat() });
+            calls.push(Arguments {
+                positional,
+                keywords: [&needed[..], &[extra.into()]].concat(),
+                variables: Vec::new(),
+            });
         }
-        calls.push(Arguments { positional, keywords: needed });
+        calls.push(Arguments { positional, keywords: needed, variables: Vec::new() });
     }
     calls
 }

@@ -99,8 +99,10 @@ impl Judge<'_> {
         };
         let is_broken = match found.removed_by.map(|_| self.after.resolve(file, target).entity) {
             None => {
+                let is_shifted = matches!((&search.accepted[..], &search.accepts[..], arguments),
+                    ([old], [new], Some(given)) if given.are_shifted(old, new, through_type));
                 fits(&search.accepted)
-                    && !fits(&search.accepts)
+                    && (is_shifted || !fits(&search.accepts))
                     && !fits(&self.before.inherited_overloads(&Declared::of(&self.changes[index])))
             }
             Some(Entity::Missing) => true,

@@ -137,9 +137,11 @@ fn a_common_method_is_followed_only_on_evidence_of_its_receiver() {
         }
         class Own extends Page { render() { return ""; } }
         class Site {
-          constructor(private front: Page, private pages: Map<string, Page>) {}
+          back: Page;
+          constructor(private front: Page, private pages: Map<string, Page>) { this.back = home(); }
           async all(page: Page | null, list: Page[], anything) {
             this.front.render(); // BREAKS
+            this.back.render(); // BREAKS
             this.pages.get("a")!.render(); // BREAKS
             page?.render(); // BREAKS
             list.forEach((one) => one.render()); // BREAKS
@@ -374,6 +376,24 @@ fn a_function_that_moves_behind_a_reexport_is_held_to_its_arguments() {
     check(
         "--- tax.ts\nexport function vat(a) {}\n--- use.ts\nimport { vat } from './tax';\nvat(1); // BREAKS",
         &[Write("tax.ts", "export { vat } from './vat';"), Write("vat.ts", "export function vat(a, b) {}")],
+        &["vat arity"],
+    );
+}
+
+#[test]
+fn a_parameter_put_before_an_optional_one_breaks_the_calls_that_visibly_mean_the_latter() {
+    check(
+        r#"
+        --- tax.ts
+        export function vat(amount: number, rate?: number) {}
+        --- use.ts
+        import { vat } from "./tax";
+        vat(amount, rate); // BREAKS
+        vat(amount, country);
+        vat(amount, country, rate);
+        vat(amount, pick());
+        "#,
+        &[Replace("tax.ts", "amount: number", "amount: number, country: string")],
         &["vat arity"],
     );
 }

@@ -8,8 +8,8 @@ use oxc_ast::ast::{
 };
 use oxc_span::{GetSpan, Span};
 
+use super::callable::Callable;
 use super::links::exported_value_name;
-use super::members::Callable;
 use super::references::{self, Evidence};
 use super::{DEFAULT_EXPORT, WHOLE_EXPORT, commonjs, range};
 use crate::code::{Declaration, Kind, Outline, Reference, Root, Scopes, Visibility};
@@ -209,7 +209,7 @@ impl Reader<'_> {
         };
         let members = Reference::declared(&slot.name);
         self.scopes.enter();
-        for name in super::uses::names_declared_in(&block.body) {
+        for name in super::locals::names_declared_in(&block.body) {
             self.scopes.bind(name, members.clone().member(name));
         }
         for statement in &block.body {

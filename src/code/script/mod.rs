@@ -1,8 +1,10 @@
 //! TypeScript and JavaScript, as ES modules and CommonJS.
 
+mod callable;
 mod commonjs;
 mod declarations;
 mod links;
+mod locals;
 mod members;
 mod references;
 mod uses;

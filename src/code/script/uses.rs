@@ -10,13 +10,10 @@ use oxc_span::{GetSpan, Span};
 use oxc_syntax::scope::{ScopeFlags, ScopeId};
 
 use super::declarations::Receivers;
-use super::links::declared_names;
+use super::locals::{self, names_declared_in};
 use super::references::{self, Evidence};
 use crate::code::lines::Lines;
 use crate::code::{Arguments, Reference, Root, Scopes, Use};
-
-/// How many parts of a condition are looked at for `instanceof`.
-const MAX_CONDITIONS: usize = 8;
 
 pub fn read(program: &Program, lines: &Lines, receivers: &Receivers) -> Vec<Use> {
     let mut reader = Reader {
@@ -29,14 +26,6 @@ pub fn read(program: &Program, lines: &Lines, receivers: &Receivers) -> Vec<Use>
     };
     program.body.iter().for_each(|statement| reader.visit_statement(statement));
     reader.found
-}
-
-pub fn names_declared_in<'a>(statements: &[Statement<'a>]) -> Vec<&'a str> {
-    let declarations = statements.iter().filter_map(|statement| match statement {
-        Statement::ExportDeclaration(export) => Some(&export.declaration),
-        _ => statement.as_declaration(),
-    });
-    declarations.flat_map(declared_names).collect()
 }
 
 struct Reader<'r> {
@@ -59,8 +48,7 @@ impl Reader<'_> {
     }
 
     fn call<'a>(&mut self, callee: &Expression<'a>, arguments: &[Argument<'a>]) {
-        let counted =
-            (!arguments.iter().any(Argument::is_spread)).then(|| Arguments::positional(arguments.len()));
+        let counted = counted(arguments);
         let callee = match callee {
             Expression::TSNonNullExpression(sure) => &sure.expression,
             // Compilers write `(0, module.name)(…)`.
@@ -106,35 +94,9 @@ impl Reader<'_> {
     /// Reads what runs only if `test` holds.
     fn given(&mut self, test: &Expression, read: impl FnOnce(&mut Self)) {
         self.scopes.enter();
-        self.assume(test);
+        locals::assume(&mut self.scopes, test);
         read(self);
         self.scopes.leave();
-    }
-
-    /// `x instanceof T` says what `x` is, and so may `isT(x)`.
-    fn assume(&mut self, test: &Expression) {
-        let mut conditions = vec![test];
-        for _ in 0..MAX_CONDITIONS {
-            match conditions.pop() {
-                Some(Expression::LogicalExpression(both)) if both.operator.is_and() => {
-                    conditions.extend([&both.left, &both.right])
-                }
-                Some(Expression::BinaryExpression(check)) if check.operator.is_instance_of() => {
-                    if let Some(name) = check.left.get_identifier_reference() {
-                        self.scopes.bind(&name.name, self.scopes.value(&check.right).instance());
-                    }
-                }
-                Some(Expression::CallExpression(guard)) => {
-                    if let (Expression::Identifier(_), [Argument::Identifier(name)]) =
-                        (&guard.callee, &guard.arguments[..])
-                        && self.scopes.local(&name.name) == Some(&Reference::unknown())
-                    {
-                        self.scopes.bind(&name.name, self.scopes.value(&guard.callee).passes(0, 0));
-                    }
-                }
-                _ => {}
-            }
-        }
     }
 
     fn member(&mut self, member: &MemberExpression, arguments: Option<Arguments>) {
@@ -158,29 +120,14 @@ impl Reader<'_> {
     }
 }
 
-fn always_leaves(statement: &Statement) -> bool {
-    match statement {
-        Statement::BlockStatement(block) => block.body.last().is_some_and(always_leaves),
-        _ => matches!(
-            statement,
-            Statement::ReturnStatement(_) | Statement::ThrowStatement(_) | Statement::ContinueStatement(_)
-        ),
-    }
-}
-
-/// Finds the `var`s of a function, which are in scope throughout it.
-struct HoistedVariables<'a>(Vec<&'a str>);
-
-impl<'a> Visit<'a> for HoistedVariables<'a> {
-    fn visit_variable_declaration(&mut self, variables: &ast::VariableDeclaration<'a>) {
-        let declared = variables.declarations.iter().filter(|_| variables.kind.is_var());
-        let names = declared.flat_map(|variable| variable.id.get_binding_identifiers());
-        self.0.extend(names.map(|name| name.name.as_str()));
-    }
-
-    fn visit_expression(&mut self, _: &Expression<'a>) {}
-
-    fn visit_function(&mut self, _: &ast::Function<'a>, _: ScopeFlags) {}
+/// `None` when a spread hides how many they are.
+fn counted(arguments: &[Argument]) -> Option<Arguments> {
+    let variables = arguments.iter().enumerate().filter_map(|(position, argument)| match argument {
+        Argument::Identifier(name) => Some((position, name.name.as_str().into())),
+        _ => None,
+    });
+    let is_known = !arguments.iter().any(Argument::is_spread);
+    is_known.then(|| Arguments { variables: variables.collect(), ..Arguments::positional(arguments.len()) })
 }
 
 impl<'a> Visit<'a> for Reader<'_> {
@@ -198,9 +145,7 @@ impl<'a> Visit<'a> for Reader<'_> {
     }
 
     fn visit_function_body(&mut self, body: &ast::FunctionBody<'a>) {
-        let mut hoisted = HoistedVariables(Vec::new());
-        hoisted.visit_function_body(body);
-        self.bind_unknown(hoisted.0);
+        self.bind_unknown(locals::hoisted_in(body));
         walk::walk_function_body(self, body);
     }
 
@@ -288,9 +233,9 @@ impl<'a> Visit<'a> for Reader<'_> {
         choice.alternate.iter().for_each(|otherwise| self.visit_statement(otherwise));
         if let Expression::UnaryExpression(not) = &choice.test
             && not.operator.is_not()
-            && always_leaves(&choice.consequent)
+            && locals::always_leaves(&choice.consequent)
         {
-            self.assume(&not.argument);
+            locals::assume(&mut self.scopes, &not.argument);
         }
     }
 

@@ -151,7 +151,10 @@ fn take_table<'t>(rest: &mut &'t [Token]) -> Option<(&'t Token, String)> {
                 (*rest, schema) = (after, Some(name).filter(|name| !DEFAULT_SCHEMAS.contains(name)));
             }
             _ => {
-                return Some((token, schema.map_or_else(|| name.into(), |schema| format!("{schema}.{name}"))));
+                return Some((
+                    token,
+                    schema.map_or_else(|| name.into(), |schema| format!("{schema}.{name}")),
+                ));
             }
         }
     }
