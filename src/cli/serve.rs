@@ -1,3 +1,5 @@
+//! `serve`
+
 use std::io::{Write, stdout};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
@@ -9,8 +11,7 @@ use tokio::sync::watch;
 use crate::client::{Dirs, background};
 use crate::server::{self, Options, Server};
 
-/// The background process leaves after this long with nothing to do.
-const LONG_IDLE: Duration = Duration::from_hours(2);
+const LONG_IDLE_SECONDS: u64 = 2 * 60 * 60;
 const IDLE_CHECK: Duration = Duration::from_secs(5);
 const MAX_LOG_BYTES: u64 = 1 << 20;
 
@@ -31,9 +32,9 @@ pub struct Args {
     /// Stop this user's background process, which serves the local rooms
     #[arg(long, exclusive = true)]
     stop: bool,
-    /// Be that process
-    #[arg(long, hide = true, exclusive = true)]
-    background: bool,
+    /// Be that process, and leave after this long with nothing to do
+    #[arg(long, hide = true, exclusive = true, value_name = "SECONDS")]
+    background: Option<Option<u64>>,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -43,9 +44,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         let said =
             if was_running { "Stopped the background process." } else { "No background process is running." };
         writeln!(stdout(), "{said}")?;
-    } else if args.background {
-        let dirs = Dirs::from_env()?;
-        be_the_background_process(&dirs).inspect_err(|fault| background::record_fault(&dirs, fault))?;
+    } else if let Some(seconds) = args.background {
+        let (dirs, patience) = (Dirs::from_env()?, Duration::from_secs(seconds.unwrap_or(LONG_IDLE_SECONDS)));
+        be_the_background_process(&dirs, patience)
+            .inspect_err(|fault| background::record_fault(&dirs, fault))?;
     } else if let Some(target) = &args.backup {
         server::back_up(&data()?, target)?;
         writeln!(stdout(), "Copied the database to {}.", target.display())?;
@@ -82,15 +84,15 @@ fn serve_team(listen: &str, data: PathBuf, rate_limit: u32) -> anyhow::Result<()
     served
 }
 
-fn be_the_background_process(dirs: &Dirs) -> anyhow::Result<()> {
+fn be_the_background_process(dirs: &Dirs, patience: Duration) -> anyhow::Result<()> {
     let Some(lock) = background::claim(dirs)? else { return Ok(()) };
     // Only the end of the process may free it: the scout is at work until then.
     std::mem::forget(lock);
     log_to(&background::log_file(dirs));
-    let server = Server::open(Options::for_user(dirs.state().to_owned(), dirs.private_socket()?)?)?;
+    let server = Server::open(Options::for_user(dirs.state().to_owned(), dirs.private_socket()?))?;
     let (busy, scout_is_busy) = watch::channel(false);
     let runtime = runtime(2)?;
-    let idle = until_idle(dirs, &server, &scout_is_busy);
+    let idle = until_idle(dirs, &server, &scout_is_busy, patience);
     let served = runtime.block_on(server.serve_socket(|| start_scout(dirs.clone(), busy), idle));
     runtime.shutdown_background();
     served
@@ -106,13 +108,13 @@ fn start_scout(dirs: Dirs, busy: watch::Sender<bool>) {
     });
 }
 
-async fn until_idle(dirs: &Dirs, server: &Server, scout_is_busy: &watch::Receiver<bool>) {
+async fn until_idle(dirs: &Dirs, server: &Server, scout_is_busy: &watch::Receiver<bool>, patience: Duration) {
     loop {
-        tokio::time::sleep(IDLE_CHECK).await;
+        tokio::time::sleep(IDLE_CHECK.min(patience)).await;
         // With its state folder gone, nobody can reach it or stop it.
         let Some(wanted) = background::last_wanted(dirs).filter(|_| dirs.socket().exists()) else { return };
-        let is_wanted = *scout_is_busy.borrow() || wanted.elapsed().is_ok_and(|since| since < LONG_IDLE);
-        if !is_wanted && server.idle_for().await > LONG_IDLE {
+        let is_wanted = *scout_is_busy.borrow() || wanted.elapsed().is_ok_and(|since| since < patience);
+        if !is_wanted && server.idle_for().await > patience {
             return;
         }
     }

@@ -229,7 +229,7 @@ fn admit(registry: &Registry, credentials: Credentials, address: IpAddr) -> Resu
     let token = credentials.token.map(|print| {
         let token = registry.tokens.get(&print).filter(|token| token.room == key.room);
         let sentence =
-            "this token is revoked, or is not this room's: run `agentmash-tui logout`, then `login`";
+            "this token is revoked, or is not this room's: run `agentmash-tui login` with a new one";
         token.ok_or_else(|| unauthorized("token_required", sentence))
     });
     let token = token.transpose()?.map(|token| (token.developer.clone(), token.role));

@@ -13,6 +13,7 @@ mod store;
 mod writer;
 
 use std::net::SocketAddr;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -45,31 +46,47 @@ pub struct Options {
 
 impl Options {
     pub fn for_team(data: PathBuf, rate_limit: u32) -> anyhow::Result<Self> {
+        let mut faults = Vec::new();
+        let options = Self { rate_limit, ..Self::from_env(data, &mut faults) };
+        anyhow::ensure!(faults.is_empty(), "{}", faults.join("; "));
+        Ok(options)
+    }
+
+    /// It has whatever environment its first caller had, so a bad variable must not keep it down.
+    pub fn for_user(data: PathBuf, socket: PathBuf) -> Self {
+        let mut faults = Vec::new();
+        let options = Self { socket: Some(socket), ..Self::from_env(data, &mut faults) };
+        faults.iter().for_each(|fault| tracing::warn!("{fault}"));
+        options
+    }
+
+    /// A variable that cannot be read leaves its default, and adds to `faults`.
+    fn from_env(data: PathBuf, faults: &mut Vec<String>) -> Self {
         let defaults = Settings::default();
-        let scope = variable("SCOPE").map(|word| word.parse().map_err(anyhow::Error::msg));
+        let scope = variable("SCOPE").map_or(Ok(defaults.scope), |word| word.parse());
+        faults.extend(scope.as_ref().err().map(|fault| format!("AGENTMASH_SCOPE: {fault}")));
+        let mut number = |name: &str, range: RangeInclusive<u32>, default: u32| {
+            let given = variable(name).map(|text| text.parse().ok().filter(|number| range.contains(number)));
+            if given == Some(None) {
+                faults.push(format!(
+                    "AGENTMASH_{name} must be a number from {} to {}",
+                    range.start(),
+                    range.end()
+                ));
+            }
+            given.flatten().unwrap_or(default)
+        };
         let new_rooms = Settings {
-            scope: scope.transpose().context("AGENTMASH_SCOPE")?.unwrap_or_default(),
-            window_minutes: number("WINDOW_MIN", 1..=1_440, defaults.window_minutes)?,
-            idle_minutes: number("IDLE_MIN", 1..=1_440, defaults.idle_minutes)?,
-            memory_days: number("MEMORY_DAYS", 0..=365, defaults.memory_days)?,
+            scope: scope.unwrap_or_default(),
+            window_minutes: number("WINDOW_MIN", 1..=1_440, defaults.window_minutes),
+            idle_minutes: number("IDLE_MIN", 1..=1_440, defaults.idle_minutes),
+            memory_days: number("MEMORY_DAYS", 0..=365, defaults.memory_days),
             ..defaults
         };
-        let activity_minutes = number("ACTIVITY_MIN", 1..=10_080, 60)?;
-        let legacy_memory = Duration::from_hours(number("MEMORY_LEGACY_HOURS", 0..=8_760, 48)?.into());
-        Ok(Self { data, socket: None, rate_limit, new_rooms, activity_minutes, legacy_memory })
+        let activity_minutes = number("ACTIVITY_MIN", 1..=10_080, 60);
+        let legacy_memory = Duration::from_hours(number("MEMORY_LEGACY_HOURS", 0..=8_760, 48).into());
+        Self { data, socket: None, rate_limit: 0, new_rooms, activity_minutes, legacy_memory }
     }
-
-    pub fn for_user(data: PathBuf, socket: PathBuf) -> anyhow::Result<Self> {
-        Ok(Self { socket: Some(socket), ..Self::for_team(data, 0)? })
-    }
-}
-
-fn number(name: &str, range: std::ops::RangeInclusive<u32>, default: u32) -> anyhow::Result<u32> {
-    let Some(text) = variable(name) else { return Ok(default) };
-    let number = text.parse().ok().filter(|number| range.contains(number));
-    number.with_context(|| {
-        format!("AGENTMASH_{name} must be a number from {} to {}", range.start(), range.end())
-    })
 }
 
 /// An open database, ready to be served.

@@ -67,6 +67,8 @@ struct Group {
     touched: Vec<RoomId>,
     /// Their stored state was changed behind the rules' back.
     to_unload: Vec<RoomId>,
+    /// Rooms that have left memory. Their readers learn of it only once the outcome is stored.
+    retired: Vec<Loaded>,
     registry_changed: bool,
     fault: Option<ApiError>,
 }
@@ -182,8 +184,9 @@ impl Writer {
         Ok(())
     }
 
+    /// For use inside a write.
     pub fn unload(&mut self, id: RoomId) {
-        self.loaded.remove(&id);
+        self.group.retired.extend(self.loaded.remove(&id));
     }
 
     /// A failed write may have left its statements half done, so it fails its whole group.
@@ -226,7 +229,7 @@ impl Writer {
         for id in &group.touched {
             self.loaded.get_mut(id).filter(|loaded| !loaded.pending.is_empty()).map(Loaded::publish);
         }
-        group.to_unload.into_iter().for_each(|id| self.unload(id));
+        self.loaded.retain(|id, _| !group.to_unload.contains(id));
     }
 
     fn finish_transaction(&mut self) -> store::Result<()> {
@@ -246,7 +249,7 @@ impl Writer {
 
     fn abandon(&mut self, group: &Group, fault: &ApiError) {
         let _ = self.store.db.execute_batch("ROLLBACK");
-        group.touched.iter().for_each(|id| self.unload(*id));
+        self.loaded.retain(|id, _| !group.touched.contains(id));
         if self.last_fault.is_none_or(|at| at.elapsed() > Duration::from_mins(1)) {
             self.last_fault = Some(Instant::now());
             tracing::error!("{}", fault.sentence);
@@ -292,8 +295,9 @@ impl Writer {
                 self.group.to_unload.extend(oldest.filter(|event| event.seq <= last).map(|_| id));
                 self.to_prune.push(id);
                 break;
-            } else {
-                prune::slim_edits(self.db(), id, entry.settings.retention_days, now)?;
+            } else if prune::oldest_slim_edits(self.db(), id, entry.settings.retention_days, now)? {
+                self.to_prune.push(id);
+                break;
             }
         }
         Ok(())

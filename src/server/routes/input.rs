@@ -5,6 +5,7 @@ use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
 
 use crate::protocol::RepoPath;
 use crate::server::error::{ApiError, Result};
@@ -47,7 +48,19 @@ fn explain<T: DeserializeOwned>(json: &[u8], error: &serde_json::Error) -> ApiEr
     let field = tracked.err().map(|error| error.path().to_string()).filter(|path| path != ".");
     let fault = error.to_string();
     let fault = fault.rsplit_once(" at line ").map_or(&*fault, |(fault, _)| fault);
+    let field = field.or_else(|| culprit::<T>(json, fault));
     ApiError::invalid(format!("{}: {fault}", field.as_deref().unwrap_or("the body")))
+}
+
+/// Serde loses the path inside a flattened struct. The field to blame is the first that gives the
+/// same fault on its own.
+fn culprit<T: DeserializeOwned>(json: &[u8], fault: &str) -> Option<String> {
+    let fields: Map<String, Value> =
+        serde_json::from_slice(json).ok().filter(|_| !fault.starts_with("missing"))?;
+    fields.into_iter().find_map(|(name, value)| {
+        let alone = serde_json::from_value::<T>(Value::from_iter([(&name, value)]));
+        alone.is_err_and(|error| error.to_string() == fault).then_some(name)
+    })
 }
 
 pub struct Query<T>(pub T);

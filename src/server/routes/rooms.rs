@@ -86,7 +86,7 @@ pub struct NewSettings {
     /// Null asks for the default.
     #[serde(default, deserialize_with = "present")]
     retention_days: Option<Option<u32>>,
-    branch_memory: Option<Value>,
+    branch_memory: Option<String>,
     sign_in_required: Option<bool>,
     #[serde(flatten)]
     rest: serde_json::Map<String, Value>,

@@ -4,12 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::FromRequestParts;
-use axum::extract::ws::{CloseFrame, Message, Utf8Bytes, WebSocket, WebSocketUpgrade};
+use axum::extract::ws::{CloseFrame, Message, Utf8Bytes, WebSocket, WebSocketUpgrade, close_code};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::response::Response;
 use tokio::sync::{broadcast, watch};
 use tokio::time::{Instant, Interval, interval_at, timeout};
+use tokio_tungstenite::tungstenite;
 
 use super::Shared;
 use crate::protocol::v1::close;
@@ -135,10 +136,17 @@ impl Socket {
                     News::Gap => return Ok(None),
                     News::Heartbeat => self.deliver(Message::Ping(Default::default())).await?,
                 },
-                heard = self.0.recv() => if !matches!(heard, Some(Ok(_))) {
-                    return Err(close::RESTARTING);
+                heard = self.0.recv() => match heard {
+                    Some(Ok(_)) => {}
+                    Some(Err(error)) if is_too_big(&error) => return Err(close_code::SIZE),
+                    _ => return Err(close_code::PROTOCOL),
                 },
             }
         }
     }
+}
+
+fn is_too_big(error: &axum::Error) -> bool {
+    let cause = std::error::Error::source(error).and_then(|cause| cause.downcast_ref());
+    matches!(cause, Some(tungstenite::Error::Capacity(_)))
 }

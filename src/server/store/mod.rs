@@ -6,7 +6,7 @@ pub mod prune;
 pub mod rooms;
 
 use std::fs::{self, File, OpenOptions};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -96,7 +96,7 @@ impl Store {
                 create(&file)?;
             }
             let mut db = open_checked(&file)?;
-            migrate(&mut db).map_err(StoreError::from)?;
+            migrate(&mut db, MIGRATIONS).map_err(StoreError::from)?;
             tune(&db).map_err(StoreError::from)?;
             Ok(db)
         };
@@ -123,7 +123,7 @@ fn create(file: &Path) -> anyhow::Result<()> {
     let build = || {
         let mut db = Connection::open(draft.path())?;
         db.execute_batch("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")?;
-        migrate(&mut db)
+        migrate(&mut db, MIGRATIONS)
     };
     build().map_err(StoreError::from)?;
     draft.as_file().sync_all()?;
@@ -137,13 +137,15 @@ fn open_checked(file: &Path) -> anyhow::Result<Connection> {
     if bytes < PAGE_BYTES || (!was_interrupted && !bytes.is_multiple_of(PAGE_BYTES)) {
         bail!(StoreError::Damaged("the file is cut short".into()));
     }
+    let promised_bytes = promised_bytes(file)?;
     let inspect = || -> Result<(Connection, u32)> {
         let db = Connection::open(file)?;
         db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         let version = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
         db.query_row("SELECT count(*) FROM sqlite_schema", [], |_| Ok(()))?;
         // SQLite notices a short file by itself, except when a log has the last word on its length.
-        if was_interrupted {
+        // A checkpoint that was killed leaves one too, and only reading every page tells them apart.
+        if was_interrupted && bytes < promised_bytes {
             let verdict: String = db.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
             if verdict != "ok" {
                 return Err(StoreError::Damaged("it fails SQLite's check".into()));
@@ -162,9 +164,18 @@ fn open_checked(file: &Path) -> anyhow::Result<Connection> {
     Ok(db)
 }
 
-fn migrate(db: &mut Connection) -> rusqlite::Result<()> {
+/// The length that the file's own header gives it. Closing any descriptor of a file drops this
+/// process's locks on it, so this must come before SQLite opens it.
+fn promised_bytes(file: &Path) -> std::io::Result<u64> {
+    const PAGE_COUNT_AT: u64 = 28;
+    let mut pages = [0; 4];
+    File::open(file)?.read_exact_at(&mut pages, PAGE_COUNT_AT)?;
+    Ok(u64::from(u32::from_be_bytes(pages)) * PAGE_BYTES)
+}
+
+fn migrate(db: &mut Connection, migrations: &[&str]) -> rusqlite::Result<()> {
     let version: u32 = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    for (reached, migration) in (1_u32..).zip(MIGRATIONS).skip(version as usize) {
+    for (reached, migration) in (1_u32..).zip(migrations).skip(version as usize) {
         let transaction = db.transaction()?;
         transaction.execute_batch(migration)?;
         transaction.pragma_update(None, "user_version", reached)?;
@@ -199,6 +210,9 @@ pub fn back_up(folder: &Path, target: &Path) -> anyhow::Result<()> {
     if !file.exists() {
         bail!("there is no database in {}", folder.display());
     }
+    if target.exists() && fs::canonicalize(target)? == fs::canonicalize(&file)? {
+        bail!("{} is the database itself: name another file", target.display());
+    }
     let beside = std::path::absolute(target)?.with_file_name("");
     let draft = tempfile::NamedTempFile::new_in(&beside)
         .with_context(|| format!("cannot write in {}", beside.display()))?;
@@ -208,4 +222,27 @@ pub fn back_up(folder: &Path, target: &Path) -> anyhow::Result<()> {
     draft.as_file().sync_all()?;
     draft.persist(target).with_context(|| format!("cannot write {}", target.display()))?;
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_migration_runs_once_and_wholly_or_not_at_all() {
+        let mut db = Connection::open_in_memory().unwrap();
+        let state = |db: &Connection| -> (u32, String) {
+            let sql = "SELECT user_version, group_concat(word) FROM pragma_user_version, words";
+            db.query_row(sql, [], |row| row.try_into()).unwrap()
+        };
+        let (first, second) = (
+            "CREATE TABLE words (word); INSERT INTO words VALUES ('one')",
+            "INSERT INTO words VALUES ('two')",
+        );
+        migrate(&mut db, &[first]).unwrap();
+        migrate(&mut db, &[first, &format!("{second}; SELECT * FROM missing")]).unwrap_err();
+        assert_eq!(state(&db), (1, "one".into()));
+        migrate(&mut db, &[first, second]).unwrap();
+        assert_eq!(state(&db), (2, "one,two".into()));
+    }
 }

@@ -52,10 +52,12 @@ fn slim(event: Event) -> Option<(Seq, SlimEdit)> {
     Some((seq, SlimEdit { ts, developer, agent, agent_name, path, branch }))
 }
 
-pub fn slim_edits(db: &Connection, room: RoomId, retention_days: u32, now: Timestamp) -> Result<()> {
+/// Prunes some of a room's oldest slim edits, and says whether there were any.
+pub fn oldest_slim_edits(db: &Connection, room: RoomId, retention_days: u32, now: Timestamp) -> Result<bool> {
+    let sql = "DELETE FROM slim_edits WHERE ts < ? AND rowid IN
+               (SELECT rowid FROM slim_edits WHERE room = ? ORDER BY seq LIMIT ?)";
     let cutoff = now - DAY * SLIM_DAYS.max(retention_days);
-    db.execute("DELETE FROM slim_edits WHERE room = ? AND ts < ?", params![room, cutoff])?;
-    Ok(())
+    Ok(db.prepare_cached(sql)?.execute(params![cutoff, room, STEP as i64])? > 0)
 }
 
 /// Removes what is left of a room that was deleted long enough ago, and says whether it did.
