@@ -6,12 +6,20 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+/// A room copies an id into many rows, so none may be large.
+const MAX_BYTES: usize = 4_096;
+
+fn bounded<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Arc<str>, D::Error> {
+    let id = Some(Arc::<str>::deserialize(input)?).filter(|id| id.len() <= MAX_BYTES);
+    id.ok_or_else(|| serde::de::Error::custom(format_args!("it is longer than {MAX_BYTES} bytes")))
+}
+
 macro_rules! string_ids {
     ($($(#[$meta:meta])* $name:ident),+ $(,)?) => {$(
         $(#[$meta])*
         #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         #[serde(transparent)]
-        pub struct $name(Arc<str>);
+        pub struct $name(#[serde(deserialize_with = "bounded")] Arc<str>);
 
         impl std::ops::Deref for $name {
             type Target = str;

@@ -17,6 +17,7 @@ impl Rule for PublishContracts {
             contract.place.shares_checkout(&place) && contract.place.branch == place.branch
         });
         for (change, commit) in self.changes.into_iter().take(MAX_CONTRACTS) {
+            let change = input::contract(change);
             let known = earlier
                 .iter()
                 .position(|contract| contract.change.is_same_as(&change))

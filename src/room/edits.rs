@@ -153,7 +153,10 @@ impl Rule for Report {
         let event = Event {
             ts,
             session,
-            kind: self.kind,
+            kind: match self.kind {
+                EventKind::Other(word) => EventKind::Other(input::name("kind", &word)?),
+                known => known,
+            },
             tool: input::label(self.tool.as_deref()),
             path: file.as_ref().map(|file| file.path.clone()),
             task: self.task,

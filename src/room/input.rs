@@ -107,6 +107,16 @@ pub fn files(files: Vec<FileChange>) -> Result<Vec<FileChange>, Rejection> {
     Ok(files.into_iter().map(file).collect())
 }
 
+/// Signatures keep their brackets and quotes, so they are only cut to length.
+pub fn contract(mut change: ContractChange) -> ContractChange {
+    let overloads = change.search.accepted.iter_mut().chain(&mut change.search.accepts);
+    let names = overloads.flat_map(|overload| &mut overload.parameters).map(|parameter| &mut parameter.name);
+    for text in names.chain([&mut change.before]).chain(&mut change.after) {
+        *text = text.chars().take(NOTE_CHARS).collect();
+    }
+    change
+}
+
 pub fn symbol(field: &str, symbol: &Symbol) -> Result<Symbol, Rejection> {
     // Room for a path and a name.
     const SYMBOL_CHARS: usize = 1_024 + NAME_CHARS;
