@@ -1,3 +1,5 @@
+//! `login`
+
 use std::io::{BufRead, IsTerminal, Read, Write, stderr, stdin, stdout};
 use std::process::ExitCode;
 
@@ -6,7 +8,7 @@ use rustix::termios::{self, LocalModes, OptionalActions};
 
 use super::{Misuse, Opened, RoomFlags};
 use crate::client::credentials::{Holder, Kept, Tokens};
-use crate::client::{Client, Dirs, Secret, connections, developer};
+use crate::client::{Client, Dirs, Failure, Secret, connections, developer};
 use crate::protocol::{Role, RoomInfo, RoomKind, TokenMode, text};
 
 #[derive(clap::Args)]
@@ -41,6 +43,7 @@ async fn log_in(opened: &Opened, with_token: bool) -> anyhow::Result<()> {
     }
     let has_token = async || match opened.client().describe().await {
         Ok(room) if info.kind == RoomKind::Own => room.token.is_some(),
+        Err(Failure::Unauthorized(_)) => false,
         _ => opened.client().has_token().await,
     };
     if with_token {

@@ -1,3 +1,5 @@
+//! `logout`
+
 use std::io::{Write, stdout};
 use std::process::ExitCode;
 

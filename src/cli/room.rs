@@ -1,3 +1,5 @@
+//! `room`
+
 mod access;
 mod export;
 mod settings;

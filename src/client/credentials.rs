@@ -14,6 +14,16 @@ const KEYRING_SERVICE: &str = "agentmash-tui";
 /// A locked keyring on a host with no display never answers.
 const KEYRING_DEADLINE: Duration = Duration::from_millis(1_200);
 
+pub(super) const LOCKED_OUT: &str =
+    "your token is in the keyring, which does not answer: unlock it, and try again";
+
+/// The best token that somebody may use.
+pub(super) struct Best {
+    pub token: Option<Secret>,
+    /// They have a better one, which the keyring does not give up.
+    pub is_locked_out: bool,
+}
+
 /// Whose token is meant. Agents never get the person's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Holder {
@@ -64,34 +74,34 @@ impl<'a> Tokens<'a> {
     }
 
     /// The holder's own token. The keyring is asked only for one that is known to be there.
-    pub async fn own(&self, holder: Holder) -> Option<Secret> {
+    async fn own(&self, holder: Holder) -> Option<Secret> {
         match dirs::load(&self.file(holder)).ok()?? {
             Stored::File { token } => Some(token),
             Stored::Keyring => Some(self.in_keyring(|entry| entry.get_password()).await?.as_str().into()),
         }
     }
 
-    /// The best token that `holder` may use.
-    pub(super) async fn find(&self, holder: Holder) -> Option<Secret> {
+    pub(super) async fn find(&self, holder: Holder) -> Best {
         if let Some(token) = self.own(holder).await {
-            return Some(token);
+            return Best { token: Some(token), is_locked_out: false };
         }
         let agents = if holder == Holder::Person { self.own(Holder::Agent).await } else { None };
-        agents.or_else(|| self.kept_by_agentmash())
+        Best { token: agents.or_else(|| self.kept_by_agentmash()), is_locked_out: self.is_in_keyring(holder) }
+    }
+
+    fn is_in_keyring(&self, holder: Holder) -> bool {
+        matches!(dirs::load(&self.file(holder)), Ok(Some(Stored::Keyring)))
     }
 
     /// Whether there was anything to forget.
     pub async fn forget(&self) -> anyhow::Result<bool> {
         let agents = dirs::remove(&self.file(Holder::Agent))?;
-        if let Ok(Some(Stored::Keyring)) = dirs::load(&self.file(Holder::Person)) {
+        if self.is_in_keyring(Holder::Person) {
             let gone = |entry: keyring::Entry| match entry.delete_credential() {
                 Err(keyring::Error::NoEntry) => Ok(()),
                 deleted => deleted,
             };
-            anyhow::ensure!(
-                self.in_keyring(gone).await.is_some(),
-                "your token is in the keyring, which does not answer: unlock it, and try again"
-            );
+            anyhow::ensure!(self.in_keyring(gone).await.is_some(), LOCKED_OUT);
         }
         Ok(dirs::remove(&self.file(Holder::Person))? || agents)
     }

@@ -79,6 +79,7 @@ impl Failure {
             }
             (300..400, _) => Self::BadAnswer(format!("HTTP {status}; credentials never follow a redirect")),
             (402 | 403, _) if is_json => Rejection::Forbidden(sentence).into(),
+            (403, _) => Self::BadAnswer(format!("{sentence}, from a proxy or a firewall in front of it")),
             (409, _) => Rejection::Conflict(sentence).into(),
             (400 | 413 | 422, _) => Rejection::Invalid(sentence).into(),
             _ => Self::BadAnswer(sentence),

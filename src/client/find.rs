@@ -136,14 +136,12 @@ pub fn proposal(checkout: &Checkout) -> anyhow::Result<Option<Proposal>> {
         file.get("ROOM").or_else(|| file.get("ROOM_REF"))
     }
     let links = |file: &&RepoFile| file.get("URL").is_some_and(|url| url.contains("/r/"));
-    let Some(first) = files.iter().find(|file| key_in(file).is_some() || file.fault.is_some() || links(file))
-    else {
-        return Ok(None);
-    };
+    let mut with_url = files.iter().filter(|file| file.get("URL").is_some());
+    let with_key = files.iter().find(|file| key_in(file).is_some() || file.fault.is_some() || links(file));
+    let Some(first) = with_key.or(with_url.clone().next()) else { return Ok(None) };
     if let Some(fault) = &first.fault {
         bail!("cannot read {}: {fault}", first.path);
     }
-    let mut with_url = files.iter().filter(|file| file.get("URL").is_some());
     let file = with_url.clone().find(|file| key_in(file) == key_in(first)).unwrap_or(first);
     let (url, linked) = match (file.get("URL"), with_url.next()) {
         (Some(url), _) => ServerUrl::parse(url).context(file.path)?,
@@ -152,7 +150,11 @@ pub fn proposal(checkout: &Checkout) -> anyhow::Result<Option<Proposal>> {
             bail!("{} has a room's key and {} a server's URL: put both in one file", file.path, other.path)
         }
     };
-    let key =
-        key_in(file).map(Secret::from).or(linked).with_context(|| format!("{} names no room", file.path))?;
+    let key = key_in(file).map(Secret::from).or(linked).with_context(|| {
+        format!(
+            "{} names a server but no room: add the room's key, or give --room that or `local`",
+            file.path
+        )
+    })?;
     Ok(Some(Proposal { address: Address::remote(url, key).context(file.path)?, file: file.path }))
 }

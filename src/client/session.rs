@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::credentials::{self, Holder, Tokens};
 use super::switches::variable;
 use super::{Address, Client, Dirs, Failure, Secret, background, dirs, http};
+use crate::protocol::request::Rejection;
 use crate::protocol::v1::{self, is_room_ref};
 use crate::protocol::{FLEET_FEATURE, RoomInfo, RoomKind, Timestamp, header, text};
 
@@ -23,6 +24,7 @@ pub(super) struct Session {
     http: reqwest::Client,
     base: String,
     headers: HeaderMap,
+    is_locked_out: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -45,6 +47,16 @@ pub fn cached_info(dirs: &Dirs, address: &Address) -> Option<RoomInfo> {
 }
 
 impl Session {
+    fn new(http: reqwest::Client, base: &str) -> Self {
+        Self {
+            info: RoomInfo::default(),
+            http,
+            base: base.into(),
+            headers: HeaderMap::new(),
+            is_locked_out: false,
+        }
+    }
+
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
         self.http.request(method, format!("{}{path}", self.base)).headers(self.headers.clone())
     }
@@ -115,8 +127,7 @@ impl Client {
             Address::Local { repository, name } => return self.open_local(repository, name),
             Address::Remote { url, key } => (url, key),
         };
-        let (info, headers) = (RoomInfo::default(), HeaderMap::new());
-        let mut session = Session { info, http: http::to(url)?, base: url.to_string(), headers };
+        let mut session = Session::new(http::to(url)?, url);
         session.set_header(header::ROOM, key.expose());
         if let Some(sign_in) = credentials::sign_in(&self.dirs, url) {
             session.set_header(header::USER, sign_in.expose());
@@ -127,7 +138,9 @@ impl Client {
         session.info = self.learn_about_room(&session).await?;
         let token = match self.token.clone().unwrap_or_else(|| credentials::token_in_env(url)) {
             None if self.token.is_none() => {
-                Tokens::of(&self.dirs, url, &session.info.room_ref).find(self.holder).await
+                let best = Tokens::of(&self.dirs, url, &session.info.room_ref).find(self.holder).await;
+                session.is_locked_out = best.is_locked_out;
+                best.token
             }
             given => given,
         };
@@ -139,12 +152,8 @@ impl Client {
 
     fn open_local(&self, repository: &str, name: &str) -> Result<Session, Failure> {
         let socket = self.dirs.private_socket().map_err(Failure::unreachable)?;
-        let mut session = Session {
-            info: RoomInfo { label: Some(name.into()), ..RoomInfo::default() },
-            http: http::over_socket(&socket)?,
-            base: "http://local".into(),
-            headers: HeaderMap::new(),
-        };
+        let mut session = Session::new(http::over_socket(&socket)?, "http://local");
+        session.info.label = Some(name.into());
         session.set_header(header::ROOM, repository);
         session.set_header(header::LABEL, &utf8_percent_encode(name, NON_ALPHANUMERIC).to_string());
         session.set_header(header::VERSION, env!("CARGO_PKG_VERSION"));
@@ -181,7 +190,12 @@ impl Client {
             background::start(&self.dirs).await?;
             sent = attempt().await;
         }
-        let answer = accepted(sent?).await;
+        let answer = accepted(sent?).await.map_err(|failure| match failure {
+            Failure::Rejected(Rejection::Forbidden(_)) if session.is_locked_out => {
+                Failure::Unauthorized(credentials::LOCKED_OUT.into())
+            }
+            failure => failure,
+        });
         if let Err(Failure::Unauthorized(_)) = answer {
             // The next request looks for credentials afresh, in case the person has logged in since.
             self.shared.session.lock().await.take();

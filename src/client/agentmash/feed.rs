@@ -105,7 +105,11 @@ pub async fn follow(
         }
         if let Some(update) = mirror.next_update() {
             note_opened(client, mirror);
-            outlet.send(FeedEvent::Update(update)).await;
+            let news = match mirror.restore_order() {
+                true => FeedEvent::Snapshot(Box::new(snapshot_of(client, mirror).await?)),
+                false => FeedEvent::Update(update),
+            };
+            outlet.send(news).await;
         }
     }
 }

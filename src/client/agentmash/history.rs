@@ -73,6 +73,7 @@ pub async fn events(client: &Client, filter: &HistoryFilter) -> Result<Page<Even
         (query.cursor.is_some() || event.id.0 <= ceiling)
             && filter.since.is_none_or(|since| event.ts >= since)
     });
+    events.sort_by_key(|event| std::cmp::Reverse(event.id));
     Ok(Page { items: in_our_terms(events).filter(|event| event.matches(filter)).collect(), next })
 }
 

@@ -64,6 +64,7 @@ impl Mirror {
         }
         mirror.take_standing(standing);
         mirror.next_update();
+        mirror.restore_order();
         mirror
     }
 
@@ -176,6 +177,17 @@ impl Mirror {
             .filter(|(key, row)| shown.get(key) != Some(row))
             .map(|(_, row)| Change::Put(row.clone().into()));
         gone.chain(new).collect::<Vec<_>>().into_iter().for_each(|change| self.show(change));
+    }
+
+    /// Readers count on events ascending by id, which a late report upsets. Says whether one had,
+    /// since an update cannot put that right.
+    pub fn restore_order(&mut self) -> bool {
+        let events = self.shown.events.make_contiguous();
+        let is_upset = !events.is_sorted_by_key(|event| event.seq);
+        if is_upset {
+            events.sort_by_key(|event| event.seq);
+        }
+        is_upset
     }
 
     /// All that has changed since the last one, if anything has.

@@ -12,7 +12,6 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub(super) use feed::{follow, snapshot};
 pub(super) use history::events;
-pub(super) use mirror::Mirror;
 pub(super) use requests::ask;
 
 use super::Failure;

@@ -65,15 +65,6 @@ impl Client {
         Ok(self.get::<Answer>("/claims", query).await?.claims)
     }
 
-    /// The developer's branches that the room remembers as unmerged, or that they have claimed.
-    pub async fn v1_branches(&self, developer: &Developer) -> Result<Vec<v1::OwnBranch>, Failure> {
-        #[derive(Deserialize)]
-        struct Answer {
-            branches: Vec<v1::OwnBranch>,
-        }
-        Ok(self.get::<Answer>("/branches", &[("developer", &**developer), ("claims", "1")]).await?.branches)
-    }
-
     async fn report(&self, report: &Report) -> Result<Reported, Failure> {
         #[derive(Deserialize)]
         struct Answer {
