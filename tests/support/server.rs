@@ -23,7 +23,7 @@ pub struct TeamServer {
 
 impl TeamServer {
     pub fn start() -> Self {
-        Self::start_with(|command| drop(command.args(["--rate-limit", "0"])))
+        Self::start_with(|command| _ = command.args(["--rate-limit", "0"]))
     }
 
     pub fn start_with(adjust: impl FnOnce(&mut Command)) -> Self {
@@ -39,6 +39,19 @@ impl TeamServer {
         self.machine.path("data")
     }
 
+    pub fn database(&self) -> rusqlite::Connection {
+        rusqlite::Connection::open(self.data().join("rooms.db")).unwrap()
+    }
+
+    /// Sets or lifts a limit on the running process.
+    #[cfg(target_os = "linux")]
+    pub fn limit(&self, resource: rustix::process::Resource, current: Option<u64>) {
+        use rustix::process::{Pid, Rlimit, getrlimit, prlimit};
+        let maximum = getrlimit(resource).maximum;
+        let limit = Rlimit { current: current.or(maximum), maximum };
+        prlimit(self.process.as_ref().map(Pid::from_child), resource, limit).unwrap();
+    }
+
     /// What starts it, on the same port and data.
     pub fn command(&self) -> Command {
         let (data, address) = (self.data(), self.url.trim_start_matches("http://"));
@@ -51,7 +64,8 @@ impl TeamServer {
         self.kill();
         let process = self.process.insert(command.stdout(Stdio::piped()).spawn().unwrap());
         let line = BufReader::new(process.stdout.take().unwrap()).lines().next().and_then(Result::ok);
-        line.and_then(|line| Some(self.url = line.strip_prefix("Listening on ")?.into())).is_some()
+        let url = line.as_deref().and_then(|line| line.strip_prefix("Listening on "));
+        url.inspect(|url| self.url = url.to_string()).is_some()
     }
 
     pub fn pid(&self) -> u32 {

@@ -72,6 +72,8 @@ pub struct Story {
     /// When set, writes need it in `x-agentmash-token`.
     pub token: Option<String>,
     pub refuse_sockets: bool,
+    /// The next request with a cursor gets a 429.
+    pub limit_next_page: bool,
     frames: broadcast::Sender<Option<Message>>,
 }
 
@@ -90,10 +92,20 @@ impl AgentMashServer {
 
     pub fn speaking(dialect: Dialect) -> Self {
         let (events, claims, resolutions) = answers::samples();
-        let (seen, failure, token, refuse_sockets) = Default::default();
+        let (seen, failure, token, refuse_sockets, limit_next_page) = Default::default();
         let frames = broadcast::Sender::new(4_096);
-        let story =
-            Story { dialect, events, claims, resolutions, seen, failure, token, refuse_sockets, frames };
+        let story = Story {
+            dialect,
+            events,
+            claims,
+            resolutions,
+            seen,
+            failure,
+            token,
+            refuse_sockets,
+            limit_next_page,
+            frames,
+        };
         let story = Arc::new(Mutex::new(story));
         let runtime =
             tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
@@ -176,7 +188,8 @@ async fn handle(State(story): State<Arc<Mutex<Story>>>, mut parts: Parts, body: 
     };
     let mut story = story.lock().unwrap();
     story.seen.push(seen.clone());
-    if let Some((status, body)) = story.failure.clone() {
+    let is_limited = seen.query.contains_key("cursor") && std::mem::take(&mut story.limit_next_page);
+    if let Some((status, body)) = story.failure.clone().or(is_limited.then(|| (429, "{}".into()))) {
         return (StatusCode::from_u16(status).unwrap(), [("retry-after", "1")], body).into_response();
     }
     let (status, answer) = match (story.refusal(&seen), upgrade) {
@@ -211,7 +224,7 @@ fn follow(
 
 #[expect(deprecated, reason = "the provider that the product uses")]
 fn self_signed(pem: &mut String) -> TlsAcceptor {
-    let made = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
+    let made = rcgen::generate_simple_self_signed(["127.0.0.1".into(), "0.0.0.0".into()]).unwrap();
     *pem = made.cert.pem();
     let key = rustls::pki_types::PrivateKeyDer::Pkcs8(made.signing_key.serialize_der().into());
     let config =

@@ -1,6 +1,6 @@
 //! A blocking HTTP and WebSocket client that shares no code with the product's.
 
-use std::io::{self, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 
 use serde_json::Value;
@@ -104,6 +104,16 @@ impl Caller {
         self.send("POST", path, body.to_string().as_bytes())
     }
 
+    /// Server-sent events, or the answer that they were refused with.
+    pub fn stream(&self, path: &str) -> Result<Stream, Answer> {
+        let mut reader = BufReader::new(self.begin("GET", path, 0).unwrap());
+        if reader.fill_buf().unwrap().starts_with(b"HTTP/1.1 200") {
+            Ok(Stream(reader))
+        } else {
+            Err(answer_on(reader).unwrap())
+        }
+    }
+
     /// A socket, or the status that it was refused with.
     pub fn socket(&self, path: &str) -> Result<Socket, u16> {
         let mut request = format!("ws://{}{path}", self.address).into_client_request().unwrap();
@@ -122,6 +132,18 @@ pub fn answer_on(mut stream: impl Read) -> Option<Answer> {
     let mut bytes = Vec::new();
     let _ = stream.read_to_end(&mut bytes);
     Answer::parse(&bytes)
+}
+
+#[derive(Debug)]
+pub struct Stream(BufReader<TcpStream>);
+
+impl Stream {
+    /// The data of the next event of this kind.
+    pub fn next_of(&mut self, kind: &str) -> Value {
+        let mut lines = self.0.by_ref().lines().map(Result::unwrap);
+        lines.find(|line| line.strip_prefix("event: ") == Some(kind)).unwrap();
+        serde_json::from_str(lines.next().unwrap().strip_prefix("data: ").unwrap()).unwrap()
+    }
 }
 
 #[derive(Debug)]
