@@ -75,6 +75,9 @@ function editsOf(ts, file, { symbol, whole, name, code }) {
   const removal = splice(whole.getFullStart(), "", whole.end);
   const typed = parameters.find((parameter) => parameter.type && !parameter.dotDotDotToken)?.type;
   const last = parameters.at(-1);
+  const flags = ts.getCombinedModifierFlags(/** @type {TS.Declaration} */ (name.parent));
+  const isExported = !owner && (flags & ts.ModifierFlags.ExportDefault) === ts.ModifierFlags.Export;
+  const reexport = { ...removal, text: `\nexport { ${symbol} } from "./fresh";` };
   const renamed = `${symbol} renamed ${owner}freshName`;
 
   /** @type {[string, Splice[] | false | undefined, ...string[]][]} */
@@ -86,6 +89,7 @@ function editsOf(ts, file, { symbol, whole, name, code }) {
     ["parameter type", typed && [splice(typed.getStart(), "FreshType", typed.end)], `${symbol} signature`],
     ["rename", [newName], renamed],
     ["removal", [removal], `${symbol} removed`],
+    ["move", isExported && [reexport], `${symbol} moved`],
     ["addition", [splice(whole.end, newCode)], `${owner}freshCode added`],
     ["replacement", [{ ...removal, text: newCode }], `${symbol} removed`, `${owner}freshCode added`],
     ["new import", ts.isExternalModule(file) && [splice(file.end, '\nimport "./fresh";\n')]],

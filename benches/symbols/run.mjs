@@ -19,13 +19,13 @@ const options = parseArgs({
   options: {
     ...CACHE_OPTION,
     binary: { type: "string", default: RELEASE_BINARY },
-    package: { type: "string", default: "" },
+    package: { type: "string", multiple: true, default: [""] },
     edits: { type: "string", default: "2000" },
     seed: { type: "string", default: "1" },
   },
 }).values;
 const ts = compiler(options.cache);
-const packages = [...corpus(options.cache)].filter(([name]) => name.includes(options.package));
+const packages = [...corpus(options.cache)].filter(([name]) => options.package.some((part) => name.includes(part)));
 if (!packages.length) throw new Error(`no package of packages.json has "${options.package}" in its name`);
 
 let draws = 0;

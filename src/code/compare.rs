@@ -50,7 +50,8 @@ pub fn differences(before: Version, after: Version) -> Vec<Difference> {
         let mut gone = Vec::new();
         for symbol in old.iter().filter(|symbol| depth(symbol) == level) {
             let expected = name_after(symbol.name, &renames);
-            match unmatched.remove(&*expected) {
+            // A method that is written outside its type keeps the old name until it is edited too.
+            match unmatched.remove(&*expected).or_else(|| unmatched.remove(symbol.name)) {
                 Some(next) => {
                     renames.insert(symbol.name, next.name);
                     found.extend(symbol.change_to(next).map(|kind| symbol.difference(kind, Some(next))));

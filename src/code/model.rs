@@ -147,11 +147,13 @@ impl Visibility {
 }
 
 impl Outline {
-    /// A default export goes by its own name, where it has one.
+    /// A default export goes by its own name, where it has one. CommonJS's `exports.default` is a
+    /// name like any other.
     pub fn exported_names(&self) -> impl Iterator<Item = &str> {
-        self.exports.iter().filter_map(|export| match (&*export.name, self.default_name.as_deref()) {
+        let is_whole = self.exports.iter().any(|export| export.name == WHOLE_EXPORT);
+        self.exports.iter().filter_map(move |export| match (&*export.name, self.default_name.as_deref()) {
             (WHOLE_EXPORT, own_name) => own_name,
-            (DEFAULT_EXPORT, Some(own_name)) => Some(own_name),
+            (DEFAULT_EXPORT, Some(own_name)) if !is_whole => Some(own_name),
             (name, _) => Some(name),
         })
     }

@@ -57,11 +57,12 @@ fn commonjs_exports_are_read_too() {
         Object.defineProperty(exports, "e", { get() {} });
         exports.f = exports.g = void 0;
         if (b) module.exports.h = 1;
+        exports.default = c;
     "#;
     let summary = summary("a.js", text);
     assert_eq!(
         (&summary["exports"], &summary["imports"]),
-        (&json!(["e", "f", "g", "h"]), &json!(["a", "d"]))
+        (&json!(["e", "f", "g", "h", "default"]), &json!(["a", "d"]))
     );
 }
 
@@ -143,4 +144,12 @@ fn edits_are_placed_in_java_csharp_and_sql() {
     let schema = "CREATE TABLE users (id int, email text);\nCREATE TABLE orders (id int);\n";
     assert_eq!(changes("schema.sql", schema, ", email text", ""), ["users body!"]);
     assert_eq!(changes("schema.sql", schema, "(id int)", "(id int, total int)"), ["orders body"]);
+}
+
+#[test]
+fn a_prototype_method_is_not_touched_by_an_edit_to_its_constructor() {
+    let till = "function Till(cash) { this.cash = cash; }\nTill.prototype.open = function () {};\n";
+    assert_eq!(changes("till.js", till, "function Till", "function Drawer"), ["Till renamed"]);
+    assert_eq!(changes("till.js", till, "Till", "Drawer"), ["Till renamed", "Till.open body"]);
+    assert_eq!(changes("till.js", till, "{};", "{ ring(); };"), ["Till.open body"]);
 }

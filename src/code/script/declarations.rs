@@ -143,7 +143,7 @@ impl Reader<'_> {
         let receiver = self.scopes.value(target.object());
         let (Root::Name(owner), Some(name)) = (&receiver.root, target.static_property_name()) else { return };
         let is_direct = [Reference::name(owner), Reference::name(owner).instance()].contains(&receiver);
-        if is_direct && self.found.iter().any(|declared| declared.name == *owner) {
+        if is_direct {
             self.value(&Slot::new(Some(owner), name, span), None, Some(function), Some(&receiver));
         }
     }

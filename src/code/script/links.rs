@@ -117,7 +117,10 @@ impl Links<'_> {
             DefaultKind::FunctionDeclaration(function) => function.id.as_ref(),
             DefaultKind::ClassDeclaration(class) => class.id.as_ref(),
             DefaultKind::TSInterfaceDeclaration(interface) => Some(&interface.id),
-            _ => return self.export_value(DEFAULT_EXPORT, default.to_expression()),
+            _ => {
+                self.outline.default_name = own_name(default.to_expression()).map(Into::into);
+                return self.export_value(DEFAULT_EXPORT, default.to_expression());
+            }
         };
         self.outline.default_name = name.map(|name| name.name.as_str().into());
         self.export(DEFAULT_EXPORT, Reference::name(name.map_or(DEFAULT_EXPORT, |name| &name.name)));
@@ -149,7 +152,7 @@ impl Links<'_> {
             Some(target) => target,
             None => Reference::name(exported_value_name(name, value)),
         };
-        if let (DEFAULT_EXPORT | WHOLE_EXPORT, Some(own_name)) = (name, own_name(value)) {
+        if let (WHOLE_EXPORT, Some(own_name)) = (name, own_name(value)) {
             self.outline.default_name = Some(own_name.into());
         }
         if references::required(value).is_some() {
