@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::edit::Edit;
+use super::shell::outline;
 use crate::protocol::{SessionId, SubagentId};
 
 /// One run of a hook.
@@ -65,7 +66,7 @@ impl Tool {
     /// A few words on it, for a permission prompt.
     pub fn subject(&self) -> Option<String> {
         match self {
-            Self::Shell(command) => Some(command.clone()),
+            Self::Shell(command) => Some(outline(command)),
             // The rest of the path may name a folder outside the repository.
             _ => Some(self.first_path()?.file_name()?.to_string_lossy().into_owned()),
         }

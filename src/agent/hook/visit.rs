@@ -7,7 +7,7 @@ use super::edit::Edit;
 use super::files::{self, locate};
 use super::gate;
 use super::link::Link;
-use super::shell::{Effects, Sweep};
+use super::shell::{Effects, Sweep, outline};
 use super::step::{Event, Reply, Step, Tool};
 use crate::agent::advice::{self, Changes, Refusal};
 use crate::agent::{cache, install};
@@ -169,8 +169,8 @@ impl Visit {
             return self.before_reading(&effects.printed).await;
         }
         let sweeps = self.swept(&effects.sweeps);
-        let heard =
-            self.signal(Moment::CommandStarted { command: excerpt(command, COMMAND_CHARS), sweeps }).await;
+        let command = excerpt(&outline(command), COMMAND_CHARS);
+        let heard = self.signal(Moment::CommandStarted { command, sweeps }).await;
         self.reply(&heard, heard.refuse.then_some(Refusal::Command))
     }
 

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::{BOTH, Dialect, Fields, NOBODY, PERSON, change_in, context, object, read_of, text};
 use crate::agent::hook::edit::Edit;
+use crate::agent::hook::shell::outline;
 use crate::agent::hook::step::{Event, Reply, Step, Tool};
 use crate::protocol::Product;
 use crate::protocol::request::Reach;
@@ -24,8 +25,9 @@ impl Dialect for Gemini {
             "AfterTool" if payload["tool_response"]["error"].is_null() => Event::After(tool()),
             "AfterTool" => Event::Failed(tool()),
             "Notification" if payload["notification_type"] == "ToolPermission" => {
-                let about = payload["details"].any_text(&["fileName", "command", "title"]);
-                Event::PermissionAsked { about: about.map(String::from) }
+                let details = &payload["details"];
+                let named = || details.any_text(&["fileName", "title"]).map(String::from);
+                Event::PermissionAsked { about: details.text("command").map(outline).or_else(named) }
             }
             "AfterAgent" => Event::TurnOver,
             "SessionEnd" => Event::Ended { reason: payload.owned("reason") },

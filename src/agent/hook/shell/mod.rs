@@ -2,11 +2,13 @@
 //! sweeps up uncommitted work.
 
 mod git;
+mod outline;
 mod words;
 
 use std::path::{Path, PathBuf};
 
 pub use git::Sweep;
+pub use outline::outline;
 use words::Simple;
 
 /// Programs that print the files that they are given, each with its flags that take a value.
@@ -55,14 +57,13 @@ impl Effects {
             let (program, arguments) = invocation(command);
             let is_plain = is_printer(command) || HARMLESS.contains(&program) || SHELLS.contains(&program);
             self.runs_more |= !is_plain || command.redirected || command.substitutes;
+            if let Some(script) = inner_script(command).filter(|_| nesting > 0) {
+                self.add_script(script, folder.clone(), nesting - 1);
+                continue;
+            }
             match (program, arguments) {
                 ("cd", [target]) => folder.push(target),
                 ("git", _) => self.sweeps.extend(git::sweep(arguments, &folder)),
-                (_, [flags, script, ..])
-                    if SHELLS.contains(&program) && flags.ends_with('c') && nesting > 0 =>
-                {
-                    self.add_script(script, folder.clone(), nesting - 1);
-                }
                 _ if SHELLS.contains(&program) => self.runs_more = true,
                 _ if is_shown => {
                     self.printed.extend(operands(program, arguments).map(|file| folder.join(file)))
@@ -76,7 +77,8 @@ impl Effects {
 /// For each command: it is a printer, and so is everything that its output passes through.
 fn reaches_the_screen(commands: &[Simple]) -> Vec<bool> {
     let backwards = commands.iter().rev().scan(false, |next_is_shown, command| {
-        *next_is_shown = is_printer(command) && !command.redirected && (*next_is_shown || !command.piped);
+        *next_is_shown =
+            is_printer(command) && !command.redirected && (*next_is_shown || !command.is_piped());
         Some(*next_is_shown)
     });
     let mut shown: Vec<bool> = backwards.collect();
@@ -91,6 +93,12 @@ fn invocation(command: &Simple) -> (&str, &[String]) {
         Some((program, arguments)) => (program.rsplit('/').next().unwrap_or(program), arguments),
         None => ("", &[]),
     }
+}
+
+/// The script of `bash -c SCRIPT` and its like.
+fn inner_script(command: &Simple) -> Option<&str> {
+    let (program, [flags, script, ..]) = invocation(command) else { return None };
+    (SHELLS.contains(&program) && flags.ends_with('c')).then_some(script)
 }
 
 fn is_printer(command: &Simple) -> bool {

@@ -7,12 +7,18 @@ use std::str::Chars;
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Simple {
     pub words: Vec<String>,
-    /// Its output goes to the next command.
-    pub piped: bool,
+    /// What joins it to the next command: `|`, `&&`, `||`, `&` or `;`.
+    pub joint: &'static str,
     /// Its output goes to a file.
     pub redirected: bool,
     /// It holds `$(…)` or backquotes, which run something else.
     pub substitutes: bool,
+}
+
+impl Simple {
+    pub fn is_piped(&self) -> bool {
+        self.joint == "|"
+    }
 }
 
 pub fn split(script: &str) -> Vec<Simple> {
@@ -27,7 +33,7 @@ pub fn split(script: &str) -> Vec<Simple> {
     while let Some(character) = lexer.rest.next() {
         lexer.take(character);
     }
-    lexer.end_command();
+    lexer.end_command(";");
     lexer.commands
 }
 
@@ -54,15 +60,15 @@ impl Lexer<'_> {
         match character {
             ' ' | '\t' | '\r' => self.end_word(),
             '\n' => {
-                self.end_command();
+                self.end_command(";");
                 self.skip_here_documents();
             }
             '&' if self.follows('>') => self.redirect_output(),
-            ';' | '&' | '(' | ')' => self.end_command(),
-            '|' => {
-                self.command.piped = !self.follows('|');
-                self.end_command();
-            }
+            '&' if self.follows('&') => self.end_command("&&"),
+            '&' => self.end_command("&"),
+            '|' if self.follows('|') => self.end_command("||"),
+            '|' => self.end_command("|"),
+            ';' | '(' | ')' => self.end_command(";"),
             '>' => self.redirect_output(),
             '<' => self.redirect_input(),
             '#' if self.word.is_none() => while self.rest.next_if(|next| *next != '\n').is_some() {},
@@ -142,9 +148,9 @@ impl Lexer<'_> {
         }
     }
 
-    fn end_command(&mut self) {
+    fn end_command(&mut self, joint: &'static str) {
         self.end_word();
-        let command = std::mem::take(&mut self.command);
+        let command = Simple { joint, ..std::mem::take(&mut self.command) };
         if !command.words.is_empty() || command.redirected {
             self.commands.push(command);
         }

@@ -1,0 +1,72 @@
+//! A command as a room may see it. Agents write code through the shell, and code stays home.
+
+use super::words::{self, Simple};
+use super::{MAX_NESTING, inner_script};
+
+const LEFT_OUT: &str = "…";
+/// Besides letters and digits, what programs, flags, paths and globs are made of.
+const PLAIN: &str = "_-./:=@+,*?~%$";
+
+/// The programs, flags and paths of `script`, without its here-documents or any word that could be code.
+pub fn outline(script: &str) -> String {
+    outline_within(script, MAX_NESTING)
+}
+
+fn outline_within(script: &str, nesting: usize) -> String {
+    let mut text = String::new();
+    let mut joint = "";
+    for command in words::split(script) {
+        text += &match joint {
+            "" => String::new(),
+            ";" => "; ".into(),
+            joint => format!(" {joint} "),
+        };
+        text += &outline_of(&command, nesting);
+        joint = command.joint;
+    }
+    text
+}
+
+fn outline_of(command: &Simple, nesting: usize) -> String {
+    if let Some(script) = inner_script(command).filter(|_| nesting > 0) {
+        return outline_within(script, nesting - 1);
+    }
+    let is_plain = |word: &str| word.chars().all(|c| c.is_alphanumeric() || PLAIN.contains(c));
+    let mut shown: Vec<&str> =
+        command.words.iter().map(|word| if is_plain(word) { word } else { LEFT_OUT }).collect();
+    shown.dedup_by(|later, earlier| *later == LEFT_OUT && *earlier == LEFT_OUT);
+    if command.redirected {
+        shown.extend([">", LEFT_OUT]);
+    }
+    shown.join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_ordinary_command_reads_as_it_was_typed() {
+        for script in [
+            "prettier --write .",
+            "cd web && CI=1 npm test -- src/*.test.ts | tail -5 || true; ls déjà",
+            "npm run dev & sleep 2",
+        ] {
+            assert_eq!(outline(script), script);
+        }
+        assert_eq!(outline("bash -lc 'cargo fmt\ncargo test 2>&1'"), "cargo fmt; cargo test");
+    }
+
+    #[test]
+    fn code_is_left_out() {
+        for (script, shown) in [
+            ("cat > a.ts <<'EOF'\nexport const rate = 3\nEOF\nnpm test", "cat > …; npm test"),
+            ("sed -i 's/vat(x)/vat(x, 1)/' a.ts", "sed -i … a.ts"),
+            ("python3 -c \"open('a', 'w').write('x')\"", "python3 -c …"),
+            ("printf '%s\\n' 'let a = 1;' 'let b = 2;' >> a.ts", "printf … > …"),
+            ("node <<< 'run()'", "node"),
+        ] {
+            assert_eq!(outline(script), shown);
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! Each agent's own payloads, from stdin to the room and back.
+
+use super::*;
+
+#[test]
+fn each_dialect_refuses_in_its_own_words() {
+    let sandbox = Sandbox::new();
+    let repo = connected_shop(&sandbox);
+    let other = ScriptedAgent::start(&sandbox, &sandbox.worktree(&repo, "ids"), "Negate ids");
+    other.edit(USER, "return id", "return -id").passed();
+
+    let change =
+        json!({"path": USER, "file_path": USER, "old_string": "return id", "new_string": "return +id"});
+    let patch =
+        format!("*** Begin Patch\n*** Update File: {USER}\n@@\n-  return id;\n+  return +id;\n*** End Patch");
+    let call = |session: &str, event: &str, tool: &str, input: &Value| json!({"session_id": session, "cwd": repo, "hook_event_name": event, "tool_name": tool, "tool_input": input});
+    for (arguments, payload, reason) in [
+        (
+            &["codex"][..],
+            call("a", "PreToolUse", "apply_patch", &json!({"command": patch})),
+            "/hookSpecificOutput/permissionDecisionReason",
+        ),
+        (&["gemini"], call("b", "BeforeTool", "replace", &change), "/reason"),
+        (&["cursor"], call("c", "preToolUse", "StrReplace", &change), "/agent_message"),
+        (
+            &["copilot", "preToolUse"],
+            json!({"sessionId": "d", "toolName": "edit", "toolArgs": change.to_string()}),
+            "/permissionDecisionReason",
+        ),
+        (&["json"], json!({"event": "before_edit", "session": "e", "files": [change]}), "/refuse"),
+    ] {
+        let reply = hook(&sandbox, &repo, arguments, payload.to_string().as_bytes());
+        let reason =
+            reply.pointer(reason).and_then(Value::as_str).unwrap_or_else(|| panic!("{arguments:?}: {reply}"));
+        assert_holds(reason, &["Negate ids", "Shared: deleteUser (high confidence)"]);
+    }
+}
+
+#[test]
+fn a_patch_is_reported_file_by_file_with_its_move() {
+    let sandbox = Sandbox::new();
+    let repo = connected_shop(&sandbox);
+    let patch = format!(
+        "*** Begin Patch\n*** Update File: {USER}\n*** Move to: src/people.ts\n*** Delete File: notes.md\n*** End Patch"
+    );
+    let codex = |event: &str| {
+        let call = json!({"session_id": "s", "hook_event_name": event, "tool_name": "apply_patch", "tool_input": {"command": patch}});
+        assert_eq!(hook(&sandbox, &repo, &["codex"], call.to_string().as_bytes()), Value::Null);
+    };
+    codex("PreToolUse");
+    std::fs::rename(repo.join(USER), repo.join("src/people.ts")).unwrap();
+    std::fs::remove_file(repo.join("notes.md")).unwrap();
+    codex("PostToolUse");
+
+    let reader = ScriptedAgent::start(&sandbox, &sandbox.worktree(&repo, "other"), "Look around");
+    assert_holds(&reader.read(USER).model, &["moves createUser", "moves deleteUser"]);
+    assert_holds(&reader.read("notes.md").model, &["changed notes.md", "+0/-2 lines"]);
+}
+
+#[test]
+fn a_projects_hook_steps_aside_for_the_users_own() {
+    let sandbox = Sandbox::new();
+    let repo = shop(&sandbox);
+    let is_reported = |task: &str| {
+        let prompt = json!({"hook_event_name": "UserPromptSubmit", "session_id": task, "prompt": task});
+        hook(&sandbox, &repo, &["claude", "--project"], prompt.to_string().as_bytes());
+        sandbox.run(&repo, &["status", "--json"]).contains(task)
+    };
+    sandbox.run(&repo, &["init", "--agent", "claude", "--project"]);
+    assert!(is_reported("The first task"));
+    sandbox.run(&repo, &["init", "--agent", "claude"]);
+    assert!(!is_reported("The second task"));
+}
+
+#[test]
+fn garbage_gets_exit_0_and_silence() {
+    let sandbox = Sandbox::new();
+    let repo = connected_shop(&sandbox);
+    let nested = "[".repeat(100_000);
+    for payload in [&b""[..], b"\xff\0", b"null", b"{}", br#"{"hook_event_name":7}"#, nested.as_bytes()] {
+        for arguments in [&["claude"][..], &["gemini", "--from-the-future"], &["no-such-agent"], &[]] {
+            assert_eq!(hook(&sandbox, &repo, arguments, payload), Value::Null);
+        }
+        assert_eq!(hook(&sandbox, &repo, &["cursor"], payload), json!({}));
+    }
+}
+
+#[test]
+fn a_stdin_that_never_closes_does_not_hang_a_hook() {
+    let sandbox = Sandbox::new();
+    let mut hook = sandbox
+        .command(&sandbox.home(), &["hook", "claude"])
+        .stdin(std::process::Stdio::piped())
+        .spawn()
+        .unwrap();
+    assert!(eventually("the hook to give up", || hook.try_wait().unwrap()).success());
+}
