@@ -55,6 +55,9 @@ pub fn for_person(
 /// The real environment, else the repository's connection. Its files count for nothing.
 pub fn for_agent<'a>(dirs: &Dirs, checkout: impl Into<Option<&'a Checkout>>) -> Option<Address> {
     let checkout = checkout.into();
+    if checkout.is_some_and(repo_files::named_the_environments_room) {
+        return connected_to(dirs, checkout);
+    }
     named(dirs, None, None, checkout).ok()?.or_else(|| connected_to(dirs, checkout))
 }
 

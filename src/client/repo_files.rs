@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use super::variable;
 use crate::checkout::Checkout;
 use crate::protocol::RepoPath;
 
@@ -41,6 +42,22 @@ pub fn read(checkout: &Checkout) -> Vec<RepoFile> {
         Some(RepoFile { path, fault: parsed.as_ref().err().cloned(), values: parsed.unwrap_or_default() })
     };
     DOTENV_FILES.into_iter().chain([CONFIG_FILE]).filter_map(read_file).collect()
+}
+
+/// Whether the room in the environment came from the work tree. Gemini CLI loads the nearest `.env`
+/// into its own environment, which its hooks and MCP servers inherit.
+pub fn named_the_environments_room(checkout: &Checkout) -> bool {
+    let named: Vec<_> =
+        ["URL", "ROOM", "ROOM_REF"].into_iter().filter_map(|name| Some((name, variable(name)?))).collect();
+    let Some(here) = (!named.is_empty()).then(std::env::current_dir).and_then(Result::ok) else {
+        return false;
+    };
+    let files = here.ancestors().flat_map(|folder| [".env", ".gemini/.env"].map(|name| folder.join(name)));
+    files.filter_map(|file| checkout.read(&checkout.relative(&file)?)).any(|bytes| {
+        let theirs = parse_dotenv(&decode(&bytes));
+        // Loaders differ on where a value ends.
+        named.iter().any(|(name, value)| theirs.get(*name).is_some_and(|text| text.trim().starts_with(value)))
+    })
 }
 
 /// UTF-8, or the UTF-16 that PowerShell's `>` writes.

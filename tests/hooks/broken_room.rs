@@ -67,7 +67,8 @@ fn reports_that_failed_are_sent_later_as_history_without_secrets() {
     let (room, repo) = (server.create_room("shop"), shop(&sandbox));
     sandbox.run(&repo, &room.args(&["init", "--agent", "claude"]));
     server.kill();
-    works_in_silence(&ScriptedAgent::launch(&sandbox, &repo, &[]));
+    let agent = ScriptedAgent::launch(&sandbox, &repo, &[]);
+    works_in_silence(&agent);
     let status = sandbox.json(&repo, &["status", "--json"]);
     assert_holds(status["reason"].as_str().unwrap(), &["2 reports kept"]);
 
@@ -127,6 +128,8 @@ fn a_cloned_repository_cannot_steer_hooks_until_a_person_accepts() {
 
     let agent = ScriptedAgent::launch(&sandbox, &clone, &[]);
     works_in_silence(&agent);
+    // Gemini CLI loads `.env` into the environment of its hooks.
+    works_in_silence(&ScriptedAgent::launch(&sandbox, &clone, &stub.env()));
     sandbox.command(&clone, &["doctor"]).output().unwrap();
     assert_holds(
         &sandbox.run(&clone, &["init", "--dry-run"]),
