@@ -107,11 +107,19 @@ impl Room {
         with_pid.into_iter().flatten().filter(move |agent| agent.host == host && agent.developer == developer)
     }
 
-    /// After `/clear`, the new session is the agent that the same process was running.
+    /// After `/clear`, the new session is the agent that the same process was running. Codex runs all
+    /// its sessions in one process, and a wrong guess would make two agents one, so it must be sure.
     pub(super) fn continue_after_clear(&mut self, actor: &Actor) {
-        let earlier = self.on_host(actor).filter(|agent| agent.parent.is_none() && !agent.mcp_only);
-        let earlier = earlier.max_by_key(|agent| (agent.activity_since, agent.joined)).cloned();
-        if let Some(mut agent) = earlier.filter(|_| self.recognise(actor).is_none()) {
+        let may_have_cleared = |agent: &&Agent| {
+            let is_own_session = agent.parent.is_none() && !agent.mcp_only && !agent.has_ended();
+            is_own_session && !(agent.product == Product::Codex && agent.is_in_turn())
+        };
+        let mut earlier: Vec<&Agent> = self.on_host(actor).filter(may_have_cleared).collect();
+        if earlier.len() > 1 {
+            earlier.retain(|agent| agent.place.checkout == actor.place.checkout);
+        }
+        if let ([agent], None) = (&earlier[..], self.recognise(actor)) {
+            let mut agent = (*agent).clone();
             take_session(&mut agent, &actor.session);
             self.ledger.put(agent);
         }

@@ -50,6 +50,21 @@ fn clear_continues_the_same_agent() {
 }
 
 #[test]
+fn clear_never_takes_over_another_session_of_a_shared_process() {
+    let codex = |session| Actor { product: Product::Codex, ..on_host(agent(session, "main")) };
+    let [idle, busy, cleared, again] = ["a", "b", "c", "d"].map(codex);
+    let mut world = World::with(&[&idle, &busy]);
+    world.stop(&idle);
+    world.prompt(&busy, "Keep working");
+    world.signal(&cleared, Moment::Started { cleared: true });
+    assert_eq!(world.id_of(&cleared), world.id_of(&idle));
+
+    world.stop(&busy);
+    world.signal(&again, Moment::Started { cleared: true });
+    assert_eq!(world.rows().agents.len(), 3, "either of the two may have cleared");
+}
+
+#[test]
 fn hooks_and_mcp_are_one_agent_whichever_speaks_first() {
     let hooks = on_host(agent("a", "main"));
     let mcp = Actor { session: "mcp-1".into(), via_mcp: true, alias: Some("me".into()), ..hooks.clone() };
