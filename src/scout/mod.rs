@@ -10,6 +10,7 @@ mod commits;
 mod contracts;
 mod disk;
 mod edits;
+pub mod interrupts;
 mod line;
 pub mod outbox;
 mod post;

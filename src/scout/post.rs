@@ -13,7 +13,7 @@ use super::branches::{self, Branches};
 use super::disk::{Disk, POLL_EVERY, Stir};
 use super::line::Line;
 use super::tree::{Outlook, Tree};
-use super::{contracts, outbox, process};
+use super::{contracts, interrupts, outbox, process};
 use crate::checkout::Checkout;
 use crate::client::{Client, Dirs, FeedEvent, Snapshot, machine_id};
 use crate::protocol::request::ReportGone;
@@ -255,7 +255,13 @@ impl Scout {
             .filter(is_ours)
             .partition(|agent| agent.host.as_ref().is_some_and(process::has_died));
         self.has_agents.store(!alive.is_empty(), Ordering::Relaxed);
+        for signal in alive.iter().filter_map(|agent| interrupts::missed_signal(&self.dirs, agent)) {
+            if self.line.send(&signal) {
+                interrupts::forget(&self.dirs, &signal.actor.session);
+            }
+        }
         if !dead.is_empty() {
+            dead.iter().for_each(|agent| interrupts::forget(&self.dirs, &agent.session));
             let agents = dead.into_iter().map(|agent| agent.id.clone()).collect();
             self.line.send(&ReportGone { developer: self.duty.developer.clone(), agents });
         }

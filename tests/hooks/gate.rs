@@ -92,6 +92,31 @@ fn a_holder_that_dies_frees_its_file() {
 }
 
 #[test]
+fn an_interrupt_that_only_the_transcript_shows_frees_the_holders_file() {
+    let sandbox = Sandbox::new();
+    let (repo, transcript) = (connected_shop(&sandbox), sandbox.path("transcript.jsonl"));
+    let interrupt = || {
+        let message = json!({"content": [{"type": "text", "text": "[Request interrupted by user]"}]});
+        let entry = json!({"type": "user", "message": message, "timestamp": chrono::Utc::now().to_rfc3339()});
+        std::fs::write(&transcript, format!("{entry}\n")).unwrap();
+    };
+    let holder = ScriptedAgent::launch(&sandbox, &repo, &[]);
+    let waiter = ScriptedAgent::start(&sandbox, &repo, "Count on");
+    interrupt();
+    holder.hook("UserPromptSubmit", json!({"prompt": "Count in French", "transcript_path": transcript}));
+    holder.edit("notes.md", "one", "un").passed();
+    let refusal = std::thread::scope(|scope| {
+        let waiting = scope.spawn(|| waiter.edit("notes.md", "two", "deux"));
+        // The scout has time to see the earlier turn's interrupt, which must not end this one.
+        std::thread::sleep(std::time::Duration::from_secs(1));
+        queued(&sandbox, &repo, "turn");
+        interrupt();
+        waiting.join().unwrap().refused()
+    });
+    assert_holds(&refusal, &["-one\n+un", "only once"]);
+}
+
+#[test]
 fn another_agents_lease_refuses_edits_to_its_symbols_only() {
     let sandbox = Sandbox::new();
     let repo = connected_shop(&sandbox);
@@ -159,10 +184,11 @@ fn a_file_in_another_worktree_belongs_to_that_worktree() {
 fn odd_files_never_fail_a_hook_and_private_ones_are_never_held() {
     let sandbox = Sandbox::new();
     let repo = connected_shop(&sandbox);
-    let [first, second] =
-        ["One", "Two"].map(|task| ScriptedAgent::start_with(&sandbox, &repo, task, NO_WAIT));
     std::fs::write(repo.join("logo.png"), b"\x89PNG\0\xff").unwrap();
     std::fs::write(repo.join("huge.ts"), "let a = 1;\n".repeat(900_000)).unwrap();
+    sandbox.commit(&repo, "Add odd files");
+    let [first, second] =
+        ["One", "Two"].map(|task| ScriptedAgent::start_with(&sandbox, &repo, task, NO_WAIT));
     sandbox.program("mkfifo", &repo, &["pipe"]).status().unwrap();
     assert!(
         first.read("pipe").is_silent()

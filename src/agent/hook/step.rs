@@ -22,9 +22,11 @@ pub enum Event {
     Started {
         cleared: bool,
     },
-    /// `text` is `None` when nobody typed it.
     Prompted {
+        /// `None` when nobody typed it.
         text: Option<String>,
+        /// From an agent that runs no hook when it is interrupted, and only writes that here.
+        transcript: Option<PathBuf>,
     },
     Before(Tool),
     After(Tool),
@@ -52,6 +54,12 @@ pub struct Reply {
     pub refusal: Option<String>,
     pub for_model: Option<String>,
     pub for_person: Option<String>,
+}
+
+impl Event {
+    pub fn prompted(text: Option<String>) -> Self {
+        Self::Prompted { text, transcript: None }
+    }
 }
 
 impl Tool {

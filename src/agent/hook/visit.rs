@@ -15,7 +15,8 @@ use crate::checkout::Checkout;
 use crate::client::{self, random_hex};
 use crate::protocol::request::{AwaitWay, Edited, FileSeen, Heard, Moment, Reach, Signal};
 use crate::protocol::{Actor, Audience, ContentHash, Notice, Product, RepoPath, ReportId, secrets};
-use crate::{radar, scout};
+use crate::radar;
+use crate::scout::{self, interrupts};
 
 /// How long a read waits for another agent to finish the file.
 const READ_WAIT: Duration = Duration::from_secs(15);
@@ -66,16 +67,14 @@ impl Visit {
     }
 
     pub async fn take(&self, Step { event, prompt_id, .. }: Step) -> Reply {
-        if matches!(event, Event::Started { .. } | Event::Prompted { .. }) {
-            self.link.call_scout();
-        }
+        self.brief_scout(&event);
         let moment = match event {
             Event::Before(Tool::Edit(edit)) => return gate::pass(self, &edit).await,
             Event::After(Tool::Edit(edit)) => return self.edited(edit, prompt_id).await,
             Event::Before(Tool::Read(paths)) => return self.before_reading(&paths).await,
             Event::Before(Tool::Shell(command)) => return self.before_command(&command).await,
             Event::Started { cleared } => Moment::Started { cleared },
-            Event::Prompted { text } => self.prompted(text, prompt_id),
+            Event::Prompted { text, .. } => self.prompted(text, prompt_id),
             Event::After(Tool::Read(paths)) => Moment::Read { files: self.seen(&paths) },
             Event::After(Tool::Shell(command)) => self.after_command(&command),
             Event::Failed(Tool::Shell(_)) => Moment::CommandFinished { read: Vec::new() },
@@ -88,6 +87,19 @@ impl Visit {
             Event::Ended { reason } => Moment::Ended { reason },
         };
         self.reply(&self.signal(moment).await, None)
+    }
+
+    /// The scout sees what no hook will: changed files, a dead process, an interrupted turn.
+    fn brief_scout(&self, event: &Event) {
+        let (dirs, Actor { session, subagent, .. }) = (&self.link.dirs, &self.actor);
+        match event {
+            Event::Prompted { transcript: Some(file), .. } => interrupts::follow(dirs, session, file.clone()),
+            Event::TurnOver | Event::Ended { .. } if subagent.is_none() => interrupts::forget(dirs, session),
+            _ => {}
+        }
+        if matches!(event, Event::Started { .. } | Event::Prompted { .. }) {
+            self.link.call_scout();
+        }
     }
 
     /// What `heard` says, in words.

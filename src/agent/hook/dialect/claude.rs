@@ -27,6 +27,7 @@ impl Dialect for Claude {
             "SessionStart" => Event::Started { cleared: payload["source"] == "clear" },
             "UserPromptSubmit" => Event::Prompted {
                 text: payload.owned("prompt").filter(|text| !text.starts_with("<task-notification>")),
+                transcript: payload.id("transcript_path"),
             },
             "PreToolUse" => Event::Before(tool()),
             "PostToolUse" => Event::After(tool()),
@@ -35,7 +36,7 @@ impl Dialect for Claude {
             "PermissionRequest" => {
                 Event::PermissionAsked { about: tool().subject().or_else(|| payload.owned("tool_name")) }
             }
-            // Esc sends no event, so this is the first word of an interrupted turn.
+            // Whatever ended the turn, it has been over for a minute.
             "Notification" if payload["notification_type"] == "idle_prompt" => Event::TurnOver,
             "Stop" | "StopFailure" => Event::TurnOver,
             "SubagentStop" if subagent.is_some() => Event::Ended { reason: None },

@@ -19,7 +19,7 @@ impl Dialect for Codex {
         let event = match event {
             "SessionStart" if payload["source"] == "compact" => return None,
             "SessionStart" => Event::Started { cleared: payload["source"] == "clear" },
-            "UserPromptSubmit" => Event::Prompted { text: payload.owned("prompt") },
+            "UserPromptSubmit" => Event::prompted(payload.owned("prompt")),
             "PreToolUse" => Event::Before(tool()),
             "PostToolUse" => Event::After(tool()),
             "PermissionRequest" => {

@@ -20,7 +20,7 @@ impl Dialect for Copilot {
         let has_failed = payload["toolResult"].text("resultType").is_some_and(|result| result != "success");
         let event = match event {
             "sessionStart" => Event::Started { cleared: false },
-            "userPromptSubmitted" => Event::Prompted { text: payload.owned("prompt") },
+            "userPromptSubmitted" => Event::prompted(payload.owned("prompt")),
             "preToolUse" => Event::Before(tool()),
             "postToolUse" if !has_failed => Event::After(tool()),
             "postToolUse" | "postToolUseFailure" => Event::Failed(tool()),

@@ -19,7 +19,7 @@ impl Dialect for Cursor {
         let tool = || tool(payload).unwrap_or(Tool::Other);
         let event = match event {
             "sessionStart" => Event::Started { cleared: false },
-            "beforeSubmitPrompt" => Event::Prompted { text: payload.owned("prompt") },
+            "beforeSubmitPrompt" => Event::prompted(payload.owned("prompt")),
             "preToolUse" => Event::Before(tool()),
             "postToolUse" => Event::After(tool()),
             "postToolUseFailure" => Event::Failed(tool()),

@@ -20,7 +20,10 @@ impl Dialect for Gemini {
         let tool = || tool(payload).unwrap_or(Tool::Other);
         let event = match event {
             "SessionStart" => Event::Started { cleared: payload["source"] == "clear" },
-            "BeforeAgent" => Event::Prompted { text: payload.text("prompt").map(typed_part) },
+            "BeforeAgent" => Event::Prompted {
+                text: payload.text("prompt").map(typed_part),
+                transcript: payload.id("transcript_path"),
+            },
             "BeforeTool" => Event::Before(tool()),
             "AfterTool" if payload["tool_response"]["error"].is_null() => Event::After(tool()),
             "AfterTool" => Event::Failed(tool()),

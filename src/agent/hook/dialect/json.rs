@@ -20,7 +20,7 @@ impl Dialect for Json {
     fn decode(&self, event: &str, payload: &Value) -> Option<Step> {
         let event = match event {
             "start" => Event::Started { cleared: payload["cleared"] == true },
-            "prompt" => Event::Prompted { text: payload.owned("text") },
+            "prompt" => Event::prompted(payload.owned("text")),
             "edit_failed" => Event::Failed(tool("edit", payload)?),
             "permission" => Event::PermissionAsked { about: payload.owned("about") },
             "stop" => Event::TurnOver,

@@ -56,9 +56,6 @@ fn recorded_payloads_mean_what_happened() {
     let asked = |about: &str| Event::PermissionAsked { about: Some(about.into()) };
     for (agent, case, event) in [
         ("claude", "SessionStart.clear", Event::Started { cleared: true }),
-        ("claude", "UserPromptSubmit", Event::Prompted { text: Some("Do the task.".into()) }),
-        ("claude", "UserPromptSubmit.rewake", Event::Prompted { text: None }),
-        ("claude", "UserPromptSubmit.background-done", Event::Prompted { text: None }),
         ("claude", "PostToolUse.read", Event::After(Tool::Read(vec!["/repo/src/lib.rs".into()]))),
         ("claude", "PostToolUseFailure.shell", Event::Failed(shell())),
         ("claude", "PreToolUse.mcp", Event::Before(Tool::Other)),
@@ -71,7 +68,6 @@ fn recorded_payloads_mean_what_happened() {
         ("codex", "PostToolUse.shell-failed", Event::After(shell())),
         ("codex", "PermissionRequest.mcp", asked("mcp__room__ping")),
         ("codex", "Interrupt", Event::TurnOver),
-        ("gemini", "BeforeAgent", Event::Prompted { text: Some("Do the task.".into()) }),
         ("gemini", "BeforeTool.read", Event::Before(Tool::Read(vec!["src/lib.rs".into()]))),
         ("gemini", "AfterTool.shell-failed", Event::After(shell())),
         ("gemini", "Notification.permission", asked("lib.rs")),
@@ -85,6 +81,21 @@ fn recorded_payloads_mean_what_happened() {
     ));
     assert_eq!(edit_of(recorded("codex", "PostToolUse.move-delete-add")).files.len(), 3);
     assert_eq!(edit_of(recorded("gemini", "AfterTool.write")).files[0].original, None);
+}
+
+#[test]
+fn only_a_typed_prompt_has_text() {
+    for (agent, case, typed) in [
+        ("claude", "UserPromptSubmit", Some("Do the task.")),
+        ("claude", "UserPromptSubmit.rewake", None),
+        ("claude", "UserPromptSubmit.background-done", None),
+        ("gemini", "BeforeAgent", Some("Do the task.")),
+    ] {
+        let Event::Prompted { text, transcript } = recorded(agent, case).unwrap().event else {
+            panic!("{case}")
+        };
+        assert_eq!((text.as_deref(), transcript.is_some()), (typed, true), "{agent} {case}");
+    }
 }
 
 #[test]
