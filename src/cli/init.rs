@@ -1,6 +1,7 @@
 //! `init`: connects this repository, and sets up the agents on this machine.
 
 use std::io::Write;
+use std::iter::repeat;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -135,16 +136,26 @@ fn explain(
         }
         Ok(_) => writeln!(
             out,
-            "\nUnless the room's mode is `advise`, an edit now waits, for {} s at most, when another agent is\n\
-             editing that file in the same checkout, or when both touch a declaration and one of them\n\
-             changes its contract. The control room asks you who goes first.",
+            "\nUnless the room's mode is `advise`, an edit now waits up to {} s when another\n\
+             agent is editing that file in the same checkout, or when both touch a\n\
+             declaration and one changes its contract. The control room asks who goes first.",
             switches.wait.as_secs(),
         )?,
-        Err(failure) => writeln!(out, "\nFor now {failure}. Agents work on unchecked until it answers.")?,
+        Err(failure) => writeln!(
+            out,
+            "\nFor now {failure}.\nAgents work on unchecked until it answers: `agentmash-tui doctor` says what to do."
+        )?,
     }
-    writeln!(out, "\nNothing was approved for you:")?;
-    for target in ready.iter().filter(|target| **target != Target::Git) {
-        writeln!(out, "  {} {}.", target.title(), target.approvals())?;
+    if ready.iter().any(|target| !target.questions().is_empty()) {
+        writeln!(out, "\nNothing was approved on your behalf. Each agent will still ask you:")?;
+    }
+    for target in ready {
+        for (title, question) in [target.title()].into_iter().chain(repeat("")).zip(target.questions()) {
+            writeln!(out, "  {title:<12} {question}")?;
+        }
+    }
+    for target in ready.iter().filter(|target| target.is_untried()) {
+        writeln!(out, "\n{} is set up from its documentation, and has not been tested.", target.title())?;
     }
     for (target, file) in install::agentmash_hooks(checkout, address) {
         let (agent, file) = (target.title(), short_path(dirs, &file));
@@ -156,7 +167,7 @@ fn explain(
     writeln!(out, "\nRestart any agent that is running. Then open the control room: agentmash-tui")?;
     Ok(writeln!(
         out,
-        "`agentmash-tui uninstall` undoes this, from the backups in {}.",
+        "To undo this: agentmash-tui uninstall\nBackups are in {}.",
         short_path(dirs, &install::backups(dirs))
     )?)
 }

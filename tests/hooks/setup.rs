@@ -160,6 +160,7 @@ fn a_git_hook_joins_the_script_that_is_there() {
     assert!(
         text_of(repo.join(".git/hooks/post-commit")).ends_with(" hook git 2>/dev/null || true\nexec notify")
     );
+    assert_holds(&doctor(&sandbox, &repo), &["FAULT  git", "chmod +x"]);
     sandbox.run(&repo, &["uninstall"]);
     assert_eq!(text_of(repo.join(".git/hooks/post-commit")), script);
 }

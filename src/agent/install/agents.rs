@@ -16,9 +16,10 @@ const HOOK_SECONDS: u32 = 30;
 const EXIT_SECONDS: u32 = 3;
 
 /// Codex gives an MCP server only the variables that its entry names.
-const SERVER_VARIABLES: &str = "AGENTMASH_URL AGENTMASH_ROOM AGENTMASH_TOKEN AGENTMASH_DEV AGENTMASH_HOME \
-    AGENTMASH_DISABLE AGENTMASH_HINTS AGENTMASH_MCP_TIMEOUT_MS XDG_STATE_HOME XDG_CONFIG_HOME XDG_CACHE_HOME \
-    XDG_RUNTIME_DIR";
+const SERVER_VARIABLES: &str = "AGENTMASH_URL AGENTMASH_ROOM AGENTMASH_ROOM_REF AGENTMASH_TOKEN AGENTMASH_DEV \
+    AGENTMASH_HOME AGENTMASH_DISABLE AGENTMASH_HINTS AGENTMASH_WORKTREE AGENTMASH_MCP_TIMEOUT_MS XDG_STATE_HOME \
+    XDG_CONFIG_HOME XDG_CACHE_HOME HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy \
+    no_proxy SSL_CERT_FILE SSL_CERT_DIR";
 
 words! {
     /// What `init` can set up.
@@ -65,23 +66,28 @@ impl Target {
         Self::ALL.iter().copied().filter(is_here).collect()
     }
 
+    /// Its questions, as the rest of a sentence that starts with its title.
+    pub fn approvals(self) -> String {
+        format!("will ask you {}", self.questions().join(", and "))
+    }
+
+    /// It was set up from its documentation, and has never been run with these hooks.
+    pub fn is_untried(self) -> bool {
+        matches!(self, Self::Cursor | Self::Copilot)
+    }
+
     /// What the agent will still ask its person, since we approve nothing for them.
-    pub fn approvals(self) -> &'static str {
+    pub fn questions(self) -> &'static [&'static str] {
+        const BEFORE_A_TOOL: &str = "before it calls an MCP tool";
         match self {
-            Self::Claude => "asks before it calls an MCP tool, and once about a project's MCP server",
+            Self::Claude => &[BEFORE_A_TOOL, "once about a project's MCP server"],
             Self::Codex => {
-                "asks you to review the hooks, and skips them silently until you have; it asks before an MCP tool that writes"
+                &["to review the hooks, which it skips until you have", "before an MCP tool that writes"]
             }
-            Self::Gemini => {
-                "runs hooks only in a folder that you trust, and asks before it calls an MCP tool"
-            }
-            Self::Cursor => {
-                "needs a trusted workspace, and asks about the MCP server (set up from its docs; not run by us)"
-            }
-            Self::Copilot => {
-                "needs a trusted folder, and asks before it calls an MCP tool (set up from its docs; not run by us)"
-            }
-            Self::Git => "asks nothing",
+            Self::Gemini => &["to trust the folder, or it runs no hooks", BEFORE_A_TOOL],
+            Self::Cursor => &["to trust the workspace", "about the MCP server"],
+            Self::Copilot => &["to trust the folder", BEFORE_A_TOOL],
+            Self::Git => &[],
         }
     }
 

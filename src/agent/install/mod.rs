@@ -86,6 +86,9 @@ pub fn why_hooks_are_skipped(target: Target, scope: Scope) -> Option<String> {
         Target::Codex if !is_reviewed() => {
             Some("its hooks are not reviewed yet: start `codex` and accept them".into())
         }
+        Target::Git if rustix::fs::access(&file, rustix::fs::Access::EXEC_OK).is_err() => {
+            Some(format!("git skips a hook that is not executable: run `chmod +x {}`", file.display()))
+        }
         Target::Gemini if settings["hooksConfig"]["enabled"] == false => {
             Some(format!("`hooksConfig.enabled` is false in {}: set it to true", file.display()))
         }
