@@ -100,7 +100,7 @@ fn notify_command_runs_once_for_a_blocked_agent_with_no_control_room_open() {
     let [blocked, answered] = ["blocked", "answered"]
         .map(|name| ScriptedAgent::start(&shop.sandbox, &shop.worktree(name), "Migrate the database"));
     answered.ask_permission("ls");
-    blocked.ask_permission("echo $(touch expanded)");
+    blocked.hook("PermissionRequest", serde_json::json!({"tool_name": "$(touch expanded)"}));
     answered.read(USER);
 
     std::thread::sleep(std::time::Duration::from_secs(55));
