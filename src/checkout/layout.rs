@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use super::{Checkout, history::is_hash, read_text};
 use crate::protocol::{Branch, CommitId};
@@ -66,6 +66,11 @@ impl Checkout {
         ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"]
             .iter()
             .any(|marker| self.git_dir.join(marker).exists())
+    }
+
+    /// When `git merge --squash` finished, if its result is not committed yet.
+    pub fn squashed_at(&self) -> Option<SystemTime> {
+        fs::metadata(self.git_dir.join("SQUASH_MSG")).and_then(|message| message.modified()).ok()
     }
 
     /// Whether a git command is writing to the work tree or the index right now.

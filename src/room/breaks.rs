@@ -55,6 +55,10 @@ impl Rule for ReportBreaks {
         input::at_most("found", &self.found, input::MAX_FILES)?;
         let place = input::place(self.place);
         let mut earlier = room.ledger.select(|found: &Break| found.place.shares_checkout(&place));
+        // Its scout has yet to hear that a contract went, and will report again when it does.
+        if self.found.iter().any(|found| room.ledger.get::<Contract>(&found.contract).is_none()) {
+            return Ok(Done::default());
+        }
         let mut found: Vec<(Contract, FoundBreak)> = self
             .found
             .into_iter()
@@ -71,19 +75,20 @@ impl Rule for ReportBreaks {
             }
             changes.push(contract.change.clone());
             let affected = room.agent_to_mend(&contract, &place, &uses);
-            match earlier
-                .iter()
-                .position(|known| known.contract == contract.id)
-                .map(|index| earlier.swap_remove(index))
-            {
+            let is_of_this_change = |known: &Break| {
+                room.ledger
+                    .get::<Contract>(&known.contract)
+                    .is_some_and(|it| it.change.is_same_as(&contract.change))
+            };
+            match earlier.iter().position(is_of_this_change).map(|index| earlier.swap_remove(index)) {
                 Some(known) => {
                     // The agent was told of other files, so this one is news.
                     let is_new = |site: &UseSite| known.uses.iter().all(|old| old.path != site.path);
                     let reopens = known.handling == Handling::Told && uses.iter().any(is_new);
                     let (handling, at) =
                         if reopens { (Handling::Open, room.now) } else { (known.handling, known.at) };
-                    let place = place.clone();
-                    room.ledger.put(Break { place, uses, affected, reachable, handling, at, ..known })
+                    let (id, contract, place) = (known.id, contract.id, place.clone());
+                    room.ledger.put(Break { id, contract, place, uses, affected, reachable, handling, at })
                 }
                 None => {
                     let (id, handling, at) = (room.ledger.new_id("brk-"), Handling::Open, room.now);

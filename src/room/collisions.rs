@@ -204,8 +204,13 @@ fn sides(edit: &Touch, earlier: &Touch) -> (TouchKey, TouchKey) {
 }
 
 fn merge(earlier: Option<&Touch>, edit: &Touch) -> Touch {
-    // Work in another checkout or on another branch is other work.
-    let Some(earlier) = earlier.filter(|earlier| earlier.place == edit.place) else { return edit.clone() };
+    // Work in another checkout is other work. So is work on another branch, unless it was carried there.
+    let was_carried = |earlier: &Touch| {
+        earlier.place.shares_checkout(&edit.place) && earlier.after.is_some() && earlier.after == edit.before
+    };
+    let Some(earlier) = earlier.filter(|earlier| earlier.place == edit.place || was_carried(earlier)) else {
+        return edit.clone();
+    };
     let mut symbols = earlier.symbols.clone();
     for change in &edit.symbols {
         match symbols.iter_mut().find(|known| known.name == change.name) {

@@ -62,7 +62,9 @@ impl Room {
             for intent in intents.filter(|intent| {
                 !self.is_kin(agent, &intent.agent) && self.rows().pools_meet(pool, &intent.pool)
             }) {
-                for theirs in intent.targets.iter().filter(|theirs| theirs.symbol.meets(&ours.symbol)) {
+                for theirs in intent.targets.iter().filter(|theirs| {
+                    theirs.symbol.meets(&ours.symbol) && !self.has_merged(agent, intent, &theirs.symbol)
+                }) {
                     let meeting = meetings
                         .entry((intent.seq, &intent.id))
                         .or_insert(Meeting { intent, pairs: Vec::new() });
@@ -71,6 +73,19 @@ impl Room {
             }
         }
         meetings.into_values().collect()
+    }
+
+    /// Whether the intent's change to `symbol`, made in another checkout, is in the agent's history already.
+    fn has_merged(&self, agent: &Agent, intent: &Intent, symbol: &Symbol) -> bool {
+        let key = symbol.path().map(|path| TouchKey { path, agent: intent.agent.clone() });
+        let touch = key.and_then(|key| self.ledger.get::<Touch>(&key));
+        touch
+            .filter(|touch| intent.stage == Stage::Confirmed && !touch.place.shares_checkout(&agent.place))
+            .is_some_and(|touch| {
+                let earlier =
+                    touch.earlier_commits.iter().find(|(name, _)| Symbol::at(&touch.path, name) == *symbol);
+                self.contains(&agent.place, earlier.map(|(_, commit)| commit).or(touch.commit.as_ref()))
+            })
     }
 
     /// The class of an edit, and the symbols that it shares with others' work.

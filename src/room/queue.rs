@@ -150,7 +150,11 @@ impl QueueItem {
                     party.targets.iter().map(|target| target.kind).max().map_or("edits", ChangeKind::verb)
                 };
                 let symbols = listed(symbols.iter().map(Symbol::name), 3);
-                format!("{} {} {symbols}, and {} {} it", name(&a.agent), verb(a), name(&b.agent), verb(b))
+                let to_it = match verb(b).strip_suffix(" of") {
+                    Some(phrase) => phrase.replace(" the ", " its "),
+                    None => format!("{} it", verb(b)),
+                };
+                format!("{} {} {symbols}, and {} {to_it}", name(&a.agent), verb(a), name(&b.agent))
             }
             Subject::Turn(id) => {
                 let wait = rows.waits.get(id)?;

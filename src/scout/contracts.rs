@@ -6,6 +6,7 @@ use std::time::Duration;
 use similar::{Algorithm, DiffTag, TextDiff};
 
 use super::assignment::Duty;
+use super::edits::HOOKS_FIRST;
 use super::line::Line;
 use super::scene::Scene;
 use crate::checkout::Checkout;
@@ -41,7 +42,7 @@ impl Radar {
 
     pub fn run(&mut self, scene: &Scene, line: &Line, cache: &mut Cache, clone: &[Checkout]) {
         // Half way through a merge, a tree's contracts and uses are nobody's intention.
-        if !scene.status.is_mid_operation {
+        if !scene.status.is_mid_operation && !is_losing_files(scene) {
             self.publish(scene, line, cache);
             self.search(scene, line, cache, clone);
         }
@@ -65,7 +66,10 @@ impl Radar {
                     .touches_of(&change.defined_in)
                     .any(|touch| scene.is_here(touch.place.checkout.as_ref()))
         };
-        let changes: Changes = changes.iter().filter(is_shareable).take(MAX_CONTRACTS).cloned().collect();
+        let merged = stored.iter().filter(|contract| awaits_an_heir(scene, contract, changes));
+        let merged: Changes = merged.map(|it| (it.change.clone(), it.commit.clone())).collect();
+        let changes: Changes =
+            changes.iter().filter(is_shareable).cloned().chain(merged).take(MAX_CONTRACTS).collect();
         let is_stored = |(change, commit): &(ContractChange, Option<CommitId>)| {
             (stored.iter()).any(|it| it.change == *change && it.commit == *commit)
         };
@@ -167,6 +171,37 @@ pub fn withdraw_abandoned(duty: &Duty, rows: &Rows, line: &Line, clone: &[Checko
     }
 }
 
+/// A worktree that is being removed loses its files one by one, and that removes no contract.
+fn is_losing_files(scene: &Scene) -> bool {
+    let is_losing =
+        scene.status.dirty.iter().any(|(path, stamp)| {
+            let is_reported =
+                || scene.rows.touches_of(path).any(|it| scene.is_here(it.place.checkout.as_ref()));
+            stamp.is_missing() && stamp.age() < HOOKS_FIRST && !is_reported()
+        }) && scene.status.dirty.values().all(|stamp| stamp.is_missing() || stamp.age() >= HOOKS_FIRST);
+    if is_losing {
+        scene.look_again_in(HOOKS_FIRST / 4);
+    }
+    is_losing
+}
+
+/// A merged change is no longer its branch's own, yet it breaks others as before. So it stays until a
+/// checkout of the default branch publishes it.
+fn awaits_an_heir(scene: &Scene, contract: &Contract, current: &Changes) -> bool {
+    let (checkout, Contract { change, commit, .. }) = (scene.checkout, contract);
+    let is_superseded = |(other, _): &(ContractChange, _)| {
+        other.symbol == change.symbol && other.defined_in == change.defined_in
+    };
+    let is_heir = |other: &Contract| other.id != contract.id && other.change.is_same_as(change);
+    let is_merged = |commit: &CommitId| {
+        checkout.default_branch().is_some_and(|default| checkout.branch() != Some(default))
+            && checkout.fork_point().is_some_and(|fork| checkout.is_ancestor(commit, &fork))
+    };
+    !current.iter().any(is_superseded)
+        && !scene.rows.contracts.values().any(is_heir)
+        && commit.as_ref().is_some_and(is_merged)
+}
+
 fn is_ours(scene: &Scene, contract: &Contract) -> bool {
     contract.place == scene.status.place
 }
@@ -192,20 +227,32 @@ fn find_breaks(
     }
     let changes: Vec<ContractChange> = contracts.iter().map(|contract| contract.change.clone()).collect();
     let uses = radar::broken_uses(scene.checkout, &changes, cache).ok()?;
+    let trunk = uses.iter().any(|uses| !uses.is_empty()).then(|| trunk_base(scene, clone)).flatten();
     let mut own_lines = OwnLines::default();
     let mut found = BTreeMap::<ContractId, FoundBreak>::new();
     for (contract, mut uses) in contracts.iter().zip(uses).filter(|(_, uses)| !uses.is_empty()) {
         let commit = contract.commit.as_ref().and_then(|commit| scene.checkout.resolve(commit));
-        let is_foreign = !is_ours(scene, contract);
-        if let Some(base) = is_foreign.then(|| shared_base(scene, contract, commit.as_ref(), clone)).flatten()
-        {
-            uses.retain(|site| own_lines.include(scene.checkout, &base, site));
+        if !is_ours(scene, contract) {
+            let shared = shared_base(scene, contract, commit.as_ref(), clone);
+            let on_trunk = trunk.as_ref().filter(|(place, _)| *place != contract.place).map(|(_, base)| base);
+            for base in shared.iter().chain(on_trunk) {
+                uses.retain(|site| own_lines.include(scene.checkout, base, site));
+            }
         }
         uses.truncate(MAX_USES);
         let reachable = commit.is_some_and(|commit| !scene.checkout.contains(&commit));
         found.insert(contract.id.clone(), FoundBreak { contract: contract.id.clone(), uses, reachable });
     }
     Some(found.into_values().filter(|found| !found.uses.is_empty()).collect())
+}
+
+/// The other worktree that has the default branch, and the latest commit shared with it. It reports
+/// the uses that were merged there, so that each branch that has caught up need not.
+fn trunk_base(scene: &Scene, clone: &[Checkout]) -> Option<(Place, CommitId)> {
+    let default = scene.checkout.default_branch()?;
+    let trunk =
+        clone.iter().find(|tree| *tree != scene.checkout && tree.branch().as_ref() == Some(&default))?;
+    Some((trunk.place(), scene.checkout.merge_base(scene.status.head.as_ref()?, &trunk.head()?)?))
 }
 
 /// The latest commit that this checkout shares with the one that changed the contract.

@@ -30,7 +30,16 @@ struct Known {
 struct Unexplained {
     path: RepoPath,
     version: Known,
-    is_settled: bool,
+    ripeness: Ripeness,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Ripeness {
+    /// A hook may yet report it, or more may be written.
+    Fresh,
+    Settled,
+    /// The command that wrote it has ended.
+    Final,
 }
 
 #[derive(Default)]
@@ -54,10 +63,12 @@ impl Edits {
         let mut found: Vec<Unexplained> =
             candidates.into_iter().filter_map(|(path, stamp)| self.examine(scene, path, stamp)).collect();
         // One command's files belong in one report, so wait for the last of them.
-        if found.iter().any(|file| !file.is_settled) {
+        if found.iter().any(|file| file.ripeness == Ripeness::Fresh) {
             scene.look_again_in(HOOKS_FIRST / 4);
             let is_overdue = found.iter().any(|file| file.version.stamp.age() > LONGEST_BURST);
-            found.retain(|file| file.is_settled && is_overdue);
+            found.retain(|file| {
+                file.ripeness == Ripeness::Final || (file.ripeness == Ripeness::Settled && is_overdue)
+            });
         }
         let observed = self.describe(scene, &found);
         self.sent = found;
@@ -125,13 +136,18 @@ impl Edits {
         let command_end = command_at(scene, written);
         let is_withheld = !scene.hand_edits && command_end.is_none() && stamp.age() >= HOOKS_FIRST;
         let is_gits = scene.status.is_mid_operation
+            || scene.checkout.squashed_at().is_some_and(|time| stamp.is_just_before(time, HOOKS_FIRST))
             || self.merged_into.get(&path).is_some_and(|moved| written <= *moved + HOOKS_FIRST / 2);
         if is_reported || is_unchanged || is_old || is_withheld || is_gits {
             self.remember(scene, path, version);
             return None;
         }
-        let is_settled = stamp.age() >= HOOKS_FIRST || command_end.flatten().is_some();
-        Some(Unexplained { path, version, is_settled })
+        let ripeness = match command_end {
+            Some(Some(_)) => Ripeness::Final,
+            _ if stamp.age() >= HOOKS_FIRST => Ripeness::Settled,
+            _ => Ripeness::Fresh,
+        };
+        Some(Unexplained { path, version, ripeness })
     }
 
     fn describe(&self, scene: &Scene, files: &[Unexplained]) -> Vec<Observed> {

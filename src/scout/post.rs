@@ -323,13 +323,13 @@ impl Scout {
                 let finished = |agent: &Agent| agent.last_command.as_ref()?.finished;
                 let is_news = finished(agent).is_some()
                     && finished(agent) != self.rows.agents.get(&agent.id).and_then(finished);
-                self.tell(agent.place.checkout.as_ref().filter(|_| is_news), Tree::command_finished);
+                self.tell(agent.place.checkout.as_ref().filter(|_| is_news), Tree::look_at_once);
                 self.plan(Chore::Processes, PULSE_IN_TURN);
                 self.plan(Chore::Alarm, POLL_EVERY);
             }
             Change::Put(Row::Wait(_)) => self.plan(Chore::Alarm, POLL_EVERY),
             Change::Put(Row::Touch(touch)) if touch.commit.is_none() => {
-                self.tell(touch.place.checkout.as_ref(), Tree::disk_changed);
+                self.tell(touch.place.checkout.as_ref(), Tree::look_at_once);
             }
             Change::Put(Row::Hold(hold)) if hold.writing_until.is_none() => {
                 self.tell(Some(&hold.checkout), Tree::disk_changed)

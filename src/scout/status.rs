@@ -56,6 +56,15 @@ impl Stamp {
         Self { written: SystemTime::UNIX_EPOCH + since_epoch, size: (up == 0).then_some(about.len()) }
     }
 
+    pub fn is_missing(self) -> bool {
+        self.size.is_none()
+    }
+
+    /// Whether it was written at `time`, or no more than `span` before.
+    pub fn is_just_before(self, time: SystemTime, span: Duration) -> bool {
+        time.duration_since(self.written).is_ok_and(|gap| gap <= span)
+    }
+
     pub fn age(self) -> Duration {
         // A file server's clock may run ahead of ours, and must not keep a file young for ever.
         self.written.elapsed().unwrap_or_else(|ahead| ahead.duration())

@@ -18,8 +18,11 @@ use crate::radar::Cache;
 /// Long enough for a file to be written whole.
 const SETTLE: Duration = Duration::from_millis(60);
 const WAIT_FOR_GIT: Duration = Duration::from_millis(400);
-/// After a look that took longer than this, changes on disk wait for as long again.
-const SLOW_LOOK: Duration = Duration::from_millis(500);
+/// Files that never stop changing must not keep git busy: after reading a tree's status, changes on disk
+/// wait this many times as long as that took, within these bounds.
+const REST_FACTOR: u32 = 10;
+const SHORTEST_REST: Duration = Duration::from_millis(400);
+const LONGEST_REST: Duration = Duration::from_secs(3);
 
 /// What a post lends to each look.
 pub struct Outlook<'a> {
@@ -76,15 +79,16 @@ impl Tree {
         self.look_at(self.rested.max(Instant::now() + SETTLE));
     }
 
-    /// The agent's next step may depend on what its command did, so nothing is waited for.
-    pub fn command_finished(&mut self) {
+    /// An agent's next step may depend on what its edit or command did, so nothing is waited for.
+    pub fn look_at_once(&mut self) {
         self.is_status_stale = true;
         self.look_at(Instant::now());
     }
 
     pub fn branches_changed(&mut self) {
         self.radar.invalidate();
-        self.disk_changed();
+        // Until the room knows of a merge, an edit on top of it looks like a collision.
+        self.look_at_once();
     }
 
     pub fn postpone(&mut self, delay: Duration) {
@@ -96,14 +100,14 @@ impl Tree {
     }
 
     pub fn look(&mut self, outlook: &Outlook, cache: &mut Cache) {
-        let started = Instant::now();
+        let (started, reads_status) = (Instant::now(), self.is_status_stale);
         self.due = None;
         let delay = if self.refresh_status() { self.report(outlook, cache) } else { self.wait_for_git() };
-        let took = started.elapsed();
-        if took > SLOW_LOOK {
-            self.rested = Instant::now() + took;
+        if reads_status {
+            self.rested =
+                Instant::now() + (started.elapsed() * REST_FACTOR).clamp(SHORTEST_REST, LONGEST_REST);
         }
-        let next = [delay.map(|delay| Instant::now() + delay), outlook.line.down_until()];
+        let next = [delay.map(|delay| self.rested.max(Instant::now() + delay)), outlook.line.down_until()];
         next.into_iter().flatten().for_each(|time| self.look_at(time));
     }
 

@@ -46,7 +46,11 @@ impl Demo {
         let kinds = |queue: &[Value]| {
             queue.iter().map(|item| text(&item["kind"]).to_owned()).collect::<BTreeSet<_>>()
         };
-        eventually("each kind of item", || Some(self.queue()).filter(|queue| kinds(queue).len() == 6))
+        eventually("each kind of item", || {
+            let is_whole =
+                |queue: &Vec<Value>| kinds(queue).len() == 6 && queue.iter().any(|it| it["can_take"] == true);
+            Some(self.queue()).filter(is_whole)
+        })
     }
 
     fn wait_for_text(&self, file: &str, wanted: &str) {
@@ -57,7 +61,7 @@ impl Demo {
 
     fn assert_nothing_is_left(&mut self) {
         self.screen.wait_for_exit();
-        assert!(!self.home.exists());
+        eventually("its folder to go", || (!self.home.exists()).then_some(()));
         assert_eq!(std::fs::read_dir(self.sandbox.home()).unwrap().count(), 0);
         #[cfg(target_os = "linux")]
         eventually("its processes to end", || {
@@ -101,8 +105,29 @@ fn it_raises_one_item_of_each_kind_and_its_agents_heed_each_decision() {
 }
 
 #[test]
+fn its_agents_heed_the_opposite_decisions_too() {
+    let mut demo = Demo::start();
+    let queue = demo.wait_for_every_kind();
+    for (kind, action) in
+        [("escalation", &["--winner", "a"][..]), ("turn", &["--winner", "b"]), ("break", &["--tell"])]
+    {
+        let item = queue.iter().find(|item| item["kind"] == kind).unwrap();
+        demo.run(&[&["decide", text(&item["id"])], action].concat());
+    }
+    demo.wait_for_text("shop/src/cart/cart.ts", "sum - (cart.coupon");
+    demo.wait_for_text("invoices/src/billing/invoice.ts", "vat(net, order.country)");
+    demo.wait_for_text("soft-delete/src/models/user.ts", "name, createdBy };");
+    // The loser goes on once the winner's turn is over.
+    demo.wait_for_text("login/src/models/user.ts", "users.set(email.toLowerCase()");
+    let kinds: Vec<Value> = demo.queue().iter().map(|item| item["kind"].clone()).collect();
+    assert_eq!(kinds, ["attention", "rewrite", "collision"]);
+    demo.screen.press("\x03");
+    demo.assert_nothing_is_left();
+}
+
+#[test]
 fn a_signal_or_a_closed_terminal_leaves_nothing_behind() {
-    for signal in [Some(Signal::TERM), None] {
+    for signal in [Some(Signal::TERM), Some(Signal::KILL), None] {
         let mut demo = Demo::start();
         demo.screen.wait_for("createUser");
         match signal {

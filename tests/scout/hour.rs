@@ -30,7 +30,8 @@ fn lay_out(shop: &Shop) {
         write(&shop.repo, &module(index), &source);
     }
     let ledger = "export function postEntry(amount: number) {\n  const step = 0;\n  return amount + step;\n}\n\nexport function closeBooks(year: number) {\n  const early = 1;\n  const keep = true;\n  const late = 2;\n  return keep && year + early + late;\n}\n";
-    write(&shop.repo, LEDGER, ledger);
+    let notes = (2..5).map(|index| format!("\n// Kept by agent {index}.\nexport const note{index} = 0;\n"));
+    write(&shop.repo, LEDGER, &(ledger.to_owned() + &notes.collect::<String>()));
     shop.sandbox.commit(&shop.repo, "Add the features");
 }
 
@@ -57,11 +58,10 @@ impl Hour<'_> {
                     agent.edit_anyway(&file, &format!("version = {round}"), &format!("version = {next}"));
                     agent.shell(TEST_RUN).passed();
                     let (old, new) = (format!("label{round}"), format!("label{next}"));
-                    match index {
-                        0 | 1 => drop(
-                            agent.as_subagent(|sub| (sub.read(&file), sub.edit_anyway(&file, &old, &new))),
-                        ),
-                        _ => drop(agent.shell(&sed(&file, &old, &new)).passed()),
+                    if (index + round).is_multiple_of(2) {
+                        agent.as_subagent(|sub| (sub.read(&file), sub.edit_anyway(&file, &old, &new)));
+                    } else {
+                        agent.shell(&sed(&file, &old, &new)).passed();
                     }
                     agent.stop();
                 });
@@ -80,6 +80,7 @@ impl Hour<'_> {
             let step = round * self.agents.len() + index;
             agent.prompt(&format!("Take the ledger to step {}", step + 1));
             if index > 1 {
+                agent.shell(&format!("git commit -qm Note --allow-empty {LEDGER}")).passed();
                 agent
                     .shell(["git rebase -q main", "git pull -q --no-rebase --no-edit . main"][round % 2])
                     .passed();
@@ -90,6 +91,13 @@ impl Hour<'_> {
             agent.stop();
             if index > 1 {
                 self.land(index, round);
+                // Its next job is in the same file, and is still going on as the next agent starts.
+                agent.prompt("Now note that in the ledger");
+                agent.edit_anyway(
+                    LEDGER,
+                    &format!("note{index} = {round}"),
+                    &format!("note{index} = {}", round + 1),
+                );
             }
         }
     }
@@ -111,7 +119,7 @@ impl Hour<'_> {
 
     fn wander(&self, round: usize) {
         self.agents[round].clear();
-        self.agents[2].shell("git switch -q --detach HEAD~2").passed();
+        self.agents[2].shell("git commit -qam Note && git switch -q --detach HEAD~2").passed();
         self.agents[2].shell(TEST_RUN).passed();
         self.agents[2].shell("git switch -q -").passed();
         write(&self.folders[3], "NOTES.md", &format!("Round {round}\n"));
@@ -138,7 +146,7 @@ fn an_hour_of_five_agents_queues_the_planted_conflicts_and_nothing_else() {
 
     let [zero, one, two, three, four] = &hour.agents[..] else { unreachable!() };
     for agent in [two, three] {
-        agent.shell("git merge -q --no-edit main").passed();
+        agent.shell("git commit -qam Note --allow-empty && git merge -q --no-edit main").passed();
     }
     two.edit_anyway(LEDGER, "early = 1", "early = 3");
     three.edit_anyway(LEDGER, "late = 2", "late = 4");

@@ -53,7 +53,9 @@ fn in_one_checkout_only_files_that_others_work_on_count() {
     let author = ScriptedAgent::start(&shop.sandbox, &shop.repo, "Charge by country");
     let caller = ScriptedAgent::start(&shop.sandbox, &shop.repo, "Add refunds");
     caller.write(REFUND, REFUND_TEXT).passed();
-    author.edit_anyway(TAX, "amount: number", "amount: number, country: string");
+    let warning = author.edit(TAX, "amount: number", "amount: number, country: string").refused();
+    assert!(warning.contains("src/refund.ts imports vatOn"), "{warning}");
+    author.edit(TAX, "amount: number", "amount: number, country: string").passed();
     assert_eq!(shop.wait_for("break", |_| true)["uses"], serde_json::json!([{"path": REFUND, "line": 4}]));
 
     let item = wait_for_item(&shop.sandbox, &shop.repo, "break");
@@ -100,6 +102,7 @@ fn a_merge_order_or_an_ignore_outlasts_rechecks_and_the_merge_itself() {
 
     author.edit_anyway(INVOICE, "vatOn(net)", "vatOn(net, 'DE')");
     author.shell("git commit -qam 'By country'").passed();
+    shop.wait_for("contract", |contract| contract["commit"].is_string());
     sandbox.git(repo, &["merge", "-q", "vat"]);
     shop.wait_for("contract", |contract| contract["place"]["branch"] == "main");
     sandbox.git(repo, &["worktree", "remove", "../vat"]);
@@ -108,4 +111,17 @@ fn a_merge_order_or_an_ignore_outlasts_rechecks_and_the_merge_itself() {
     shop.wait_for_no("merge_order", |_| true);
     shop.let_the_scout_catch_up(&[&refunds, &quotes]);
     assert_eq!((shop.rows("break").len(), breaks().len()), (2, 0));
+}
+
+#[test]
+fn a_use_that_reached_the_default_branch_is_one_break_however_many_branches_have_it() {
+    let shop = Shop::connected();
+    let vat = shop.worktree("vat");
+    write(&shop.repo, REFUND, REFUND_TEXT);
+    shop.sandbox.commit(&shop.repo, "Add refunds");
+    let [one, two] = ["one", "two"].map(|name| shop.worktree(name));
+    require_a_country(&ScriptedAgent::start(&shop.sandbox, &vat, "Charge by country"));
+    wait_for_item(&shop.sandbox, &shop.repo, "break");
+    shop.let_the_scout_catch_up(&[&one, &two]);
+    assert_eq!(shop.queue().iter().map(|item| &item["used_on"]).collect::<Vec<_>>(), ["main"]);
 }

@@ -121,5 +121,5 @@ pub fn replace(folder: &Path, path: &str, old: &str, new: &str) {
 
 /// A shell command that does the same.
 pub fn sed(path: &str, old: &str, new: &str) -> String {
-    format!("sed 's/{old}/{new}/' {path} > sed.log && mv sed.log {path}")
+    format!("sed 's/{old}/{new}/' {path} > {path}.log && mv {path}.log {path}")
 }

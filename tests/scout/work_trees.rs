@@ -51,7 +51,7 @@ fn each_change_is_reported_once_and_by_whoever_made_it() {
 }
 
 #[test]
-fn pulls_branch_switches_and_stopped_merges_are_no_edits() {
+fn pulls_branch_switches_squashes_and_stopped_merges_are_no_edits() {
     let shop = Shop::connected();
     let (sandbox, upstream) = (&shop.sandbox, shop.sandbox.clone_of(&shop.repo, "upstream"));
     replace(&upstream, TAX, "0.19", "0.2");
@@ -70,6 +70,7 @@ fn pulls_branch_switches_and_stopped_merges_are_no_edits() {
     agent.shell("git commit -qam Guests && ! git merge rival").passed();
     std::thread::sleep(std::time::Duration::from_secs(3));
     agent.shell("git merge --abort").passed();
+    agent.shell("git merge -q --squash -X theirs rival").passed();
     shop.let_the_scout_catch_up(&[&shop.repo]);
     assert_eq!(shop.edits(), ["claude Edit src/user.ts"]);
 }
@@ -128,6 +129,7 @@ fn an_escalation_gets_its_blast_radius() {
     second.edit(TAX, "0.19", "0.2").refused();
     let escalation = shop.wait_for("escalation", |escalation| !escalation["blast_radius"].is_null());
     assert!(escalation["blast_radius"].as_array().unwrap().contains(&json!({"path": INVOICE, "line": 4})));
+    assert_eq!(shop.queue()[0]["summary"], "first changes the signature of vatOn, and second edits its body");
 }
 
 #[test]
@@ -149,4 +151,19 @@ fn work_that_is_thrown_away_takes_its_collisions_with_it() {
     git("branch -D committed");
     let left = eventually("two to go", || Some(shop.queue()).filter(|queue| queue.len() < 2));
     assert_eq!([&left[0]["a"]["name"], &left[0]["b"]["name"]], ["kept", "parked"]);
+}
+
+#[test]
+fn a_file_that_never_stops_growing_holds_nothing_else_back() {
+    let shop = Shop::connected();
+    let agent = ScriptedAgent::start(&shop.sandbox, &shop.repo, "Raise the rate");
+    agent.shell(&sed(TAX, "0.19", "0.2")).passed();
+    replace(&shop.repo, USER, "-id", "id");
+    let mut output = String::new();
+    eventually("both changes", || {
+        output.push('.');
+        write(&shop.repo, "server.out", &output);
+        let touches = shop.rows("touch");
+        [TAX, USER].iter().all(|path| touches.iter().any(is_on(path))).then_some(())
+    });
 }

@@ -187,7 +187,13 @@ fn overlapping(overlap: &Overlap) -> String {
     let shared = listed(&rating.shared, SHOWN);
     let confidence = rating.confidence;
     let why = match rating.basis {
-        Basis::Import if !shared.is_empty() => format!("{path} imports {shared} ({confidence} confidence)"),
+        Basis::Import if !shared.is_empty() => {
+            let is_theirs = overlap.their_changes.iter().any(|change| rating.shared.contains(&change.name));
+            format!(
+                "{} imports {shared} ({confidence} confidence)",
+                if is_theirs { path } else { their_path }
+            )
+        }
         Basis::SharedSymbol if !shared.is_empty() => format!("Shared: {shared} ({confidence} confidence)"),
         basis => format!("Overlap with {path}: {} ({confidence} confidence)", basis.explanation()),
     };

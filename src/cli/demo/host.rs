@@ -3,10 +3,10 @@
 use std::io::{BufRead, BufReader, Write, stdin, stdout};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError, mpsc};
 
 use anyhow::{Context, ensure};
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::{Pid, Signal, getpgrp, getpid, kill_process_group};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -55,13 +55,21 @@ impl Drop for Host {
 /// Runs `hook json` on each line of stdin, and prints a line with its answer.
 pub fn serve() -> anyhow::Result<()> {
     let program = std::env::current_exe()?;
-    for event in stdin().lines() {
+    let (send, events) = mpsc::channel();
+    std::thread::spawn(move || {
+        stdin().lines().map_while(Result::ok).for_each(|event| drop(send.send(event)));
+        // The demo has gone, and a hook that still waits would start its room again.
+        if getpgrp() == getpid() {
+            let _ = kill_process_group(getpid(), Signal::KILL);
+        }
+    });
+    for event in events {
         let mut hook = Command::new(&program)
             .args(["hook", "json"])
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()?;
-        hook.stdin.take().context("the hook has no stdin")?.write_all(event?.as_bytes())?;
+        hook.stdin.take().context("the hook has no stdin")?.write_all(event.as_bytes())?;
         writeln!(
             stdout(),
             "{}",

@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -31,6 +32,27 @@ pub struct Stage {
     progressed: Condvar,
     closed: tokio::sync::Notify,
     _folder: TempDir,
+    _janitor: Janitor,
+}
+
+/// Clears the stage if this process is killed outright, which it sees as the end of its stdin.
+struct Janitor(Child);
+
+impl Janitor {
+    fn start(home: &Path) -> anyhow::Result<Self> {
+        // The pause lets the agents die first.
+        const SCRIPT: &str = r#"read -r _; sleep 1; "$0" serve --stop; rm -rf -- "$1""#;
+        let mut command = isolated("sh", home, Path::new("/"));
+        command.args(["-c", SCRIPT]).arg(std::env::current_exe()?).arg(home).process_group(0);
+        Ok(Self(command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?))
+    }
+}
+
+impl Drop for Janitor {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
 }
 
 impl Stage {
@@ -40,6 +62,7 @@ impl Stage {
             .tempdir()
             .context("cannot make a scratch folder")?;
         let home = folder.path().canonicalize()?;
+        let janitor = Janitor::start(&home)?;
         let repository = home.join("shop");
         for (path, text) in shop::FILES {
             let file = repository.join(path);
@@ -62,6 +85,7 @@ impl Stage {
             progressed: Condvar::new(),
             closed: tokio::sync::Notify::new(),
             _folder: folder,
+            _janitor: janitor,
         })
     }
 

@@ -124,15 +124,24 @@ fn few_edits(person: &Contributor) -> Line {
 
 fn contributor(person: &Contributor) -> Line {
     let (edits, files) = (counted(person.edits, "edit"), counted(person.files, "file"));
+    let folders: Vec<&str> = person.folders.iter().map(|folder| folder_name(folder)).collect();
     quote(&person.name)
         .say(format!(": {edits}, {files}, {}", counted(person.active_days, "day")))
-        .list("; in ", &person.folders)
+        .list("; in ", &folders)
         .list("; on ", &person.branches)
         .hint(person.hint.as_ref())
 }
 
+fn folder_name(folder: &str) -> &str {
+    if folder == "." { "the root" } else { folder }
+}
+
 fn area(area: &Area, counting: Counting) -> Line {
-    quote(&area.folder).say(format!(": {}% of edits, {}", area.percent, counting.counted(area.people)))
+    quote(folder_name(&area.folder)).say(format!(
+        ": {}% of edits, {}",
+        area.percent,
+        counting.counted(area.people)
+    ))
 }
 
 fn zone(zone: &Zone) -> Line {

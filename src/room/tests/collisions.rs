@@ -310,3 +310,24 @@ fn a_winner_on_a_finished_subagents_collision_is_told_to_its_parent() {
     world.decide(winner(Side::A));
     assert_eq!(world.refusal(&b, &body("u.ts", "save"))[0], "decided");
 }
+
+#[test]
+fn work_that_is_carried_to_a_new_branch_still_collides() {
+    let (mut world, mut a, b) = two_worktrees();
+    let first = with_content(body("u.ts", "save"), "one");
+    world.wrote(&a, &first);
+    a.place.branch = Some("feature".into());
+    world.wrote(&a, &FileChange { before: first.after, ..body("u.ts", "load") });
+    world.wrote(&b, &body("u.ts", "save"));
+    assert_eq!(world.queue(), [ItemKind::Collision]);
+}
+
+#[test]
+fn a_signature_change_that_was_merged_within_its_turn_holds_nobody_up() {
+    let (mut world, a, b) = two_worktrees();
+    world.edit(&a, &signature("u.ts", "save"));
+    world.survey(&a, Survey { committed: vec![(path("u.ts"), "abcdef12".into())], ..Survey::default() });
+    world.survey(&b, Survey { contains: Some(vec!["abcdef12".into()]), ..Survey::default() });
+    world.edit(&b, &body("u.ts", "save"));
+    assert_eq!(world.queue(), []);
+}
