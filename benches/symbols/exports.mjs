@@ -38,7 +38,10 @@ function exportsOf(ts, checker, file) {
       case ts.InternalSymbolName.ExportEquals:
         return values.flatMap((value) =>
           ts.isObjectLiteralExpression(value)
-            ? checker.getTypeAtLocation(value).getProperties().map((property) => property.name)
+            ? checker
+                .getTypeAtLocation(value)
+                .getProperties()
+                .map((property) => property.name)
             : (ownName(value) ?? []),
         );
       default:
@@ -56,7 +59,11 @@ function summaries(binary, files) {
   const lines = [];
   for (let first = 0; first < files.length; first += FILES_PER_CALL) {
     const command = ["symbols", "--json", ...files.slice(first, first + FILES_PER_CALL)];
-    lines.push(...execFileSync(binary, command, { encoding: "utf8", maxBuffer: 1 << 30 }).trim().split("\n"));
+    lines.push(
+      ...execFileSync(binary, command, { encoding: "utf8", maxBuffer: 1 << 30 })
+        .trim()
+        .split("\n"),
+    );
   }
   return lines.map((line) => JSON.parse(line));
 }
