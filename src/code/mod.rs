@@ -97,8 +97,9 @@ impl Language {
         self == other || (self.is_script() && other.is_script())
     }
 
-    /// Whether a method adds to its bases' overloads of that name, rather than hiding them.
-    pub fn inherits_overloads(self) -> bool {
+    /// Java and C#, where a bare name can mean an inherited member, and a method adds to its bases'
+    /// overloads rather than hiding them.
+    pub fn is_all_classes(self) -> bool {
         matches!(self, Self::Java | Self::CSharp)
     }
 

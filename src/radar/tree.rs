@@ -74,8 +74,9 @@ impl<'a> Tree<'a> {
     }
 
     fn read(&self, path: &RepoPath) -> Option<Rc<str>> {
+        // Most configuration files that are looked for are not there, which one system call can tell.
+        let size = self.checkout.absolute(path).metadata().ok()?.len() as usize;
         if let (Some(budget), Some(language)) = (self.budget.get(), Language::of(path)) {
-            let size = self.checkout.absolute(path).metadata().ok()?.len() as usize;
             // Tree-sitter takes about ten times as long as oxc.
             let cost = COST_OF_OPENING + size * if language.is_script() { 1 } else { 10 };
             self.budget.set(Some(budget.checked_sub(cost)?));

@@ -69,11 +69,15 @@ fn a_common_method_needs_evidence_of_its_receiver() {
         --- Core/Tax.More.cs
         namespace Shop.Money;
         public partial class Tax { int Twice() => Apply(2); } // BREAKS
+        --- Kiosk.cs
+        class Kiosk : Till { int Once() => Usual.Apply(1) // BREAKS
+          + Unheard.Apply(1); }
         --- Till.cs
         using Shop.Money;
         class Till(Tax primary) : Tax("eu") {
           readonly Tax _tax;
           public Tax Tax { get; set; }
+          protected Tax Usual { get; }
           async Task Ring(Tax? given, List<Tax> all, Patch other) {
             _tax.Apply(1); // BREAKS
             Tax.Apply(1); // BREAKS

@@ -60,6 +60,19 @@ impl Resolver<'_> {
         fallback.into()
     }
 
+    /// What a type of `file` has from its bases or its other parts, where a bare name can mean that.
+    pub(super) fn inherited_in(&self, file: &RepoPath, name: &str) -> Found {
+        let outline = Language::of(file)
+            .filter(|language| language.is_all_classes())
+            .and_then(|_| self.tree.outline(file));
+        let types =
+            outline.iter().flat_map(|outline| &outline.declarations).filter(|one| one.kind == Kind::Type);
+        let mut members = types.map(|one| self.in_type(file, &Declared::new(file, &one.name), name, false));
+        members
+            .find(|found| matches!(found.entity, Entity::Declared(_)))
+            .unwrap_or_else(|| Entity::Missing.into())
+    }
+
     /// A type, then all that it inherits from.
     fn lineage(&self, owner: &Declared) -> impl Iterator<Item = Entity> {
         let (mut pending, mut seen) = (VecDeque::from([Entity::Declared(owner.clone())]), HashSet::new());
@@ -207,7 +220,7 @@ impl Resolver<'_> {
 
     /// The overloads that a method's type has from its bases after the changes, in languages that keep them.
     pub fn inherited_overloads(&self, method: &Declared) -> Vec<Signature> {
-        let keeps_them = Language::of(&method.file).is_some_and(Language::inherits_overloads);
+        let keeps_them = Language::of(&method.file).is_some_and(Language::is_all_classes);
         let Some((owner, name)) = method.name.rsplit_once('.').filter(|_| keeps_them) else {
             return Vec::new();
         };

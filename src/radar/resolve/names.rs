@@ -24,6 +24,7 @@ impl Resolver<'_> {
             own.or_else(|| self.in_package(file, name))
                 .or_else(|| self.through_globs(globs.to_vec(), name))
                 .or_else(|| self.unbound(file, name))
+                .or_else(|| self.inherited_in(file, name))
         })
     }
 
