@@ -8,6 +8,8 @@ mod config;
 mod keymap;
 mod offers;
 mod runtime;
+#[cfg(test)]
+mod tests;
 mod theme;
 mod toml_file;
 mod update;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use super::model::Model;
-use crate::protocol::{AuditEntry, Change, ItemId, Timestamp};
+use crate::protocol::{AuditEntry, Change, ItemId, Rows, Timestamp};
 
 const AWAY_AFTER: Duration = Duration::from_mins(10);
 const MAX_CLOSED: usize = 50;
@@ -68,13 +68,13 @@ impl Absence {
         self.recalled = false;
     }
 
-    pub fn observe(&mut self, change: &Change) {
+    pub fn observe(&mut self, change: &Change, rows: &Rows) {
         match change {
             Change::Event(event) if event.path.is_some() => self.running.edits += 1,
-            Change::Audit(AuditEntry { action, agent_name: Some(name), waited_ms: Some(waited), .. })
+            Change::Audit(AuditEntry { action, agent: Some(agent), waited_ms: Some(waited), .. })
                 if action == "wait.ended" =>
             {
-                let (times, total) = self.running.waits.entry(name.clone()).or_default();
+                let (times, total) = self.running.waits.entry(rows.name_of(agent)).or_default();
                 *times += 1;
                 *total += Duration::from_millis(*waited);
             }

@@ -6,7 +6,7 @@ use similar::{ChangeTag, TextDiff};
 
 use super::entry::Thing;
 use crate::protocol::{
-    AgentId, Branch, CheckoutId, ContentHash, DiffText, Party, Place, RepoPath, Rows, Touch, TouchKey,
+    AgentId, Branch, CheckoutId, ContentHash, DiffText, Party, Place, RepoPath, Rows, Seq, Touch, TouchKey,
 };
 
 const MAX_SOURCES: usize = 12;
@@ -20,6 +20,8 @@ pub struct Source {
     pub branch: Option<Branch>,
     pub path: RepoPath,
     pub line: Option<u32>,
+    /// Its agent's latest edit of the file, so that a comparison is not taken for that of a later one.
+    pub edit: Option<Seq>,
     /// Compare with this earlier text, if this machine still has it, and not with git's.
     pub since: Option<ContentHash>,
     /// What the room was sent of its latest edit, for when the checkout is on another machine.
@@ -52,6 +54,12 @@ pub struct ChangesPane {
     pub loaded: Option<Comparison>,
 }
 
+impl ChangesPane {
+    pub fn of(sources: Vec<Source>) -> Self {
+        Self { sources, shown: 0, loaded: None }
+    }
+}
+
 /// The files behind `thing`, side `a` first.
 pub fn sources(thing: &Thing, rows: &Rows) -> Vec<Source> {
     let source = |agent: &AgentId, place: &Place, path: &RepoPath, line| Source {
@@ -60,6 +68,7 @@ pub fn sources(thing: &Thing, rows: &Rows) -> Vec<Source> {
         branch: place.branch.clone(),
         path: path.clone(),
         line,
+        edit: rows.touches.get(&TouchKey { path: path.clone(), agent: agent.clone() }).map(|touch| touch.seq),
         streamed: rows
             .diffs
             .iter()

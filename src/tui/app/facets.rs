@@ -4,7 +4,8 @@ use std::fmt::Display;
 
 use super::entry::Thing;
 use crate::protocol::{
-    Agent, AgentId, Class, Collision, Contract, Escalation, Event, RepoPath, Rows, Symbol, Target, Timestamp,
+    Agent, AgentId, Class, Collision, Contract, Escalation, Event, RepoPath, Rows, Symbol, SymbolName,
+    Target, Timestamp,
 };
 
 #[derive(Debug, Default)]
@@ -149,7 +150,7 @@ impl Facets {
         self.symbols(targets.iter().map(|target| &target.symbol))
     }
 
-    fn names(mut self, names: &[crate::protocol::SymbolName]) -> Self {
+    fn names(mut self, names: &[SymbolName]) -> Self {
         self.symbols.extend(names.iter().map(|name| Symbol::from(&**name)));
         self
     }

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::protocol::{AgentId, Basis, Confidence, Handling, LeaseState, Obstacle, Rows};
 
+const MANY_EDGES: usize = 30;
+
 /// Strongest first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Tie {
@@ -28,6 +30,8 @@ pub struct Graph {
     pub trees: Vec<Node>,
     /// Agents with no tie to another.
     pub loose: Vec<AgentId>,
+    /// Collisions that would bury the other lines.
+    pub undrawn: usize,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -46,8 +50,10 @@ impl Graph {
     pub fn of(rows: &Rows, agents: &[AgentId], is_wanted: impl Fn(&AgentId) -> bool) -> Self {
         let wanted: BTreeSet<_> = agents.iter().filter(|agent| is_wanted(agent)).collect();
         let mut edges = edges(rows);
-        edges.retain(|edge| agents.contains(&edge.from) && agents.contains(&edge.to));
+        let present: BTreeSet<_> = agents.iter().collect();
+        edges.retain(|edge| present.contains(&edge.from) && present.contains(&edge.to));
         edges.retain(|edge| wanted.contains(&edge.from) || wanted.contains(&edge.to));
+        let undrawn = thin_out(&mut edges);
         let depends = |agent: &AgentId| edges.iter().any(|edge| edge.from == *agent);
         let strongest =
             |agent: &AgentId| edges.iter().filter(|edge| edge.to == *agent).map(|edge| edge.tie).min();
@@ -64,7 +70,7 @@ impl Graph {
             }
         }
         let loose = agents.iter().filter(|agent| wanted.contains(agent) && !placed.contains(*agent));
-        Self { trees, loose: loose.cloned().collect() }
+        Self { trees, loose: loose.cloned().collect(), undrawn }
     }
 
     /// Each agent once, in the order of the trees.
@@ -77,6 +83,23 @@ impl Graph {
         order.extend(self.loose.iter().cloned());
         order
     }
+}
+
+/// Among many collisions, keeps only those that bring an agent onto the map. Says how many it drops.
+fn thin_out(edges: &mut Vec<Edge>) -> usize {
+    if edges.len() <= MANY_EDGES {
+        return 0;
+    }
+    let mut tied = BTreeSet::new();
+    let adds_nothing = |edge: &mut Edge| {
+        let new = [&edge.from, &edge.to].map(|agent| tied.insert(agent.clone()));
+        if edge.tie == Tie::Collides && new == [false, true] {
+            // A collision has no direction, so the newcomer joins the tree that is there.
+            std::mem::swap(&mut edge.from, &mut edge.to);
+        }
+        edge.tie == Tie::Collides && new == [false, false]
+    };
+    edges.extract_if(.., adds_nothing).count()
 }
 
 fn dependents(parent: &AgentId, edges: &[Edge], placed: &mut BTreeSet<AgentId>) -> Vec<Node> {

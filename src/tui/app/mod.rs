@@ -132,13 +132,17 @@ pub struct App {
     pub view: View,
     pub focus: Pane,
     pub lists: BTreeMap<Pane, List>,
-    /// The lists no longer match the room, the filter or the view.
+    /// The lists no longer match the time, the filter or the view.
     pub stale: bool,
+    /// The room has changed since they were made.
+    pub fed: bool,
     pub filters: BTreeMap<View, Input>,
     pub typing_filter: bool,
     pub folded: BTreeSet<RepoPath>,
     pub scroll: usize,
     pub cover: Option<Cover>,
+    /// The changes of the selection, for under its details.
+    pub preview: Option<ChangesPane>,
     pub popup: Option<Popup>,
     pub digest: DigestPane,
     pub drawn: Drawn,
@@ -170,11 +174,13 @@ impl App {
             focus: view.first_pane(),
             lists: Pane::ALL.iter().map(|pane| (*pane, List::new(pane.is_feed()))).collect(),
             stale: true,
+            fed: false,
             filters: BTreeMap::new(),
             typing_filter: false,
             folded: BTreeSet::new(),
             scroll: 0,
             cover: None,
+            preview: None,
             popup: None,
             digest: DigestPane { length: week, back: 0, loading: None, reload_at: None, shown: None },
             drawn: Drawn::default(),
@@ -226,7 +232,9 @@ impl App {
         let digest =
             self.digest.reload_at.filter(|_| self.view == View::Digest && self.digest.loading.is_none());
         let status = self.status.as_ref().map(|status| status.until);
-        let times = [self.drawn.next_change, self.outbox.next_due(), self.absence.due(), digest, status];
+        let summary = self.room.summary_due();
+        let times =
+            [self.drawn.next_change, self.outbox.next_due(), self.absence.due(), digest, status, summary];
         let next = times.into_iter().flatten().min()?;
         Some(Timestamp(next.0.saturating_sub(self.skew)))
     }

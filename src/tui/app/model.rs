@@ -1,12 +1,16 @@
 //! The room as the feed gave it, and what is worked out from it once for each batch of changes.
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use super::graph::Graph;
 use super::panes::Pane;
 use super::zones::ZoneTree;
-use crate::protocol::{AuditEntry, Event, HistoryFilter, Note, Page, RoomKind, Rows, Seq};
+use crate::protocol::{AuditEntry, Event, HistoryFilter, Note, Page, RoomKind, Rows, Seq, Timestamp};
 use crate::room::{QueueItem, SymbolDensity};
+
+/// A summary walks every edit in the window, so a busy feed brings it up to date only this often.
+const SUMMARY_PAUSE: Duration = Duration::from_millis(250);
 
 pub struct Model {
     /// False until the first snapshot: empty rows then mean "unknown", not "nobody".
@@ -15,10 +19,12 @@ pub struct Model {
     pub rows: Rows,
     pub seq: Seq,
     pub queue: Vec<QueueItem>,
-    /// These three are current only while their view is showing.
+    /// The three summaries. Each is kept current only while its view is showing.
     pub zones: ZoneTree,
     pub graph: Graph,
     pub density: Vec<SymbolDensity>,
+    /// How far the feed had got when they were last worked out, and when that was.
+    pub summarised: (Seq, Timestamp),
     /// Set while the feed is paused.
     pub archive: Option<Archive>,
 }
@@ -55,6 +61,7 @@ impl Default for Model {
             zones: ZoneTree::default(),
             graph: Graph::default(),
             density: Vec::new(),
+            summarised: Default::default(),
             archive: None,
         }
     }
@@ -63,6 +70,17 @@ impl Default for Model {
 impl Model {
     pub fn is_agentmash(&self) -> bool {
         self.kind == RoomKind::AgentMash
+    }
+
+    /// No agent has been here, as far as the room remembers.
+    pub fn is_untouched(&self) -> bool {
+        self.rows.agents.is_empty() && self.rows.events.is_empty() && self.queue.is_empty()
+    }
+
+    /// `None` while the summaries are current.
+    pub fn summary_due(&self) -> Option<Timestamp> {
+        let (seq, at) = self.summarised;
+        (seq != self.seq).then(|| at + SUMMARY_PAUSE)
     }
 
     pub fn events(&self) -> &VecDeque<Event> {

@@ -43,7 +43,7 @@ impl Draft {
         self
     }
 
-    fn item(&self) -> Option<&ItemId> {
+    pub fn item(&self) -> Option<&ItemId> {
         let Ask::Decide(decide) = &self.ask else { return None };
         Some(&decide.item)
     }

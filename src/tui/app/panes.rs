@@ -8,7 +8,7 @@ use super::facets::Facets;
 use super::filter::Filter;
 use super::list::Sort;
 use super::model::Model;
-use crate::protocol::{Agent, Collision, Handling, LeaseState, Presence, Stage, Timestamp, words};
+use crate::protocol::{Agent, Collision, Handling, Intent, LeaseState, Presence, Stage, Timestamp, words};
 use crate::tui::keymap::Command;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
@@ -56,6 +56,10 @@ impl View {
             Self::Activity => &[Pane::Timeline, Pane::Audit, Pane::Threads],
             Self::Digest => &[Pane::Digest],
         }
+    }
+
+    pub fn previews_changes(self) -> bool {
+        matches!(self, Self::Decide | Self::Collisions | Self::Radar)
     }
 
     pub fn first_pane(self) -> Pane {
@@ -169,7 +173,7 @@ fn ranked<'a, T: 'a, K: Ord>(
     entry: impl Fn(&T) -> Entry,
 ) -> Vec<Entry> {
     let mut rows: Vec<_> = rows.into_iter().collect();
-    rows.sort_by_key(|row| key(row));
+    rows.sort_by_cached_key(|row| key(row));
     rows.into_iter().map(entry).collect()
 }
 
@@ -239,33 +243,30 @@ fn radar(Model { rows, .. }: &Model) -> Vec<Section> {
     ]
 }
 
+/// What agents declared comes first, as holds can run to thousands.
 fn work(Model { rows, density, .. }: &Model) -> Vec<Section> {
     let intents = |declared: bool| {
         let chosen = rows.intents.values().filter(|row| (row.stage == Stage::Declared) == declared);
-        ranked(chosen, |row| row.agent.clone(), |row| Entry::Intent(row.id.clone()))
+        let joined = |row: &Intent| rows.agents.get(&row.agent).map(|agent| agent.joined);
+        ranked(chosen, joined, |row| Entry::Intent(row.id.clone()))
     };
-    let leases = rows.leases.values().filter(|lease| lease.is_live());
+    let leases = ranked(
+        rows.leases.values().filter(|lease| lease.is_live()),
+        |row| (row.state != LeaseState::Granted, Reverse(row.priority), row.seq),
+        |row| Entry::Lease(row.id.clone()),
+    );
+    let holds = ranked(
+        rows.holds.values(),
+        |row| row.since,
+        |row| Entry::Hold(row.checkout.clone(), row.path.clone()),
+    );
     vec![
         ("Declared intents", intents(true)),
-        ("Episodes in flight", intents(false)),
-        (
-            "Holds",
-            ranked(
-                rows.holds.values(),
-                |row| row.since,
-                |row| Entry::Hold(row.checkout.clone(), row.path.clone()),
-            ),
-        ),
-        (
-            "Leases",
-            ranked(
-                leases,
-                |row| (row.state != LeaseState::Granted, Reverse(row.priority), row.seq),
-                |row| Entry::Lease(row.id.clone()),
-            ),
-        ),
+        ("Leases", leases),
         ("Claims", ranked(rows.claims.values(), |row| row.created, |row| Entry::Claim(row.id.clone()))),
+        ("Episodes in flight", intents(false)),
         ("Conflict density", density.iter().map(|row| Entry::Density(row.symbol.clone())).collect()),
+        ("Holds", holds),
         ("Ignored paths", rows.settings.ignored_paths.iter().cloned().map(Entry::Ignored).collect()),
     ]
 }

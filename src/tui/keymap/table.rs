@@ -46,9 +46,9 @@ bindings! {
     Settle {
         Undo "undo" ["u"] 2 "Take back a decision before it is sent, or discard one that failed";
         Resend "resend" ["S"] 2 "Send a failed decision again";
-        Confirm "confirm" ["c"] 4 "Confirm the verdict that an agent recommends";
         SideA "side_a" ["a"] 3 "Side a wins, or keeps its turn on the file";
         SideB "side_b" ["b"] 3 "Side b wins, or goes first on the file";
+        Confirm "confirm" ["c"] 4 "Confirm the verdict that an agent recommends";
         Resolve "resolve" ["r"] 4 "Resolve a collision: then p pull request, m merged, n no conflict, d dismissed";
         Write "write_decision" ["n"] 5 "Write a decision for both sides";
         Allow "allow" ["A"] 4 "In strict mode, acknowledge a collision so that its agents may go on";
@@ -59,7 +59,7 @@ bindings! {
         Pin "pin" ["p"] 5 "Pin a decision to its symbols as a standing decision, or unpin it";
     }
     Selection {
-        Changes "changes" ["v"] 7 "Show the changes of each side";
+        Changes "changes" ["v"] 6 "Show the changes of each side";
         Open "details" ["enter"] 8 "Show the details on the whole screen";
         Thread "thread" ["w"] 12 "Write in the symbol's thread";
         Edit "edit" ["e"] 12 "Open $EDITOR at the line";
@@ -110,7 +110,7 @@ bindings! {
         Suspend "suspend" ["ctrl-z"] 0 "Suspend to the shell";
         Palette "palette" [":"] 0 "Find a command by name";
         Help "help" ["?"] 1 "List the keys, and what each would do now";
-        Quit "quit" ["q"] 9 "Send what is waiting, and quit; ctrl-c always does";
+        Quit "quit" ["q"] 7 "Send what is waiting, and quit; ctrl-c always does";
     }
 }
 

@@ -32,18 +32,22 @@ pub fn offer(app: &App, command: Command) -> Offered {
     let label_if = |shown: bool, label: &str| perform(if shown { label } else { "" });
     let run = |effect| Ok(Offer::new("", Step::Run(effect)));
     let lists = app.cover.is_none() && app.view != View::Digest;
+    let has_rows = app.list(app.focus).count() > 1;
     match command {
-        Command::Down if lists => label_if(app.list(app.focus).count() > 1, "move"),
+        Command::Down if lists => label_if(has_rows, "move"),
         Command::Down => label_if(app.drawn.scroll_limit > 0, "scroll"),
         Command::Left | Command::Right => perform(sideways(app, command == Command::Left)?),
-        Command::NextPane => label_if(lists && app.view.panes().len() > 1, "pane"),
+        Command::NextPane => {
+            label_if(lists && app.view.panes().len() > 1 && !app.room.is_untouched(), "pane")
+        }
         Command::Back if app.cover.is_some() => perform("back"),
         Command::Back => label_if(!app.filter_text().is_empty(), "clear filter"),
-        Command::Filter => only_if(lists, "There is no list here to filter").and_then(|()| perform("filter")),
-        Command::Sort if app.view == View::Digest => Ok(Offer::new("period", periods())),
-        Command::Sort => {
-            only_if(app.focus.is_sortable(), "This pane has one order").and_then(|()| label_if(lists, "sort"))
+        Command::Filter => {
+            only_if(lists, "There is no list here to filter").and_then(|()| label_if(has_rows, "filter"))
         }
+        Command::Sort if app.view == View::Digest => Ok(Offer::new("period", periods())),
+        Command::Sort => only_if(app.focus.is_sortable(), "This pane has one order")
+            .and_then(|()| label_if(lists && has_rows, "sort")),
         Command::Pause if app.room.archive.is_some() => perform("resume feed"),
         Command::Pause => label_if(lists && app.focus.is_feed(), "pause"),
         Command::Away => only_if(app.absence.can_recall(), "You have not been away for 10 minutes")

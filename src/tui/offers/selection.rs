@@ -2,7 +2,7 @@
 
 use super::{Offer, Offered, direct, needs_own_room, only_if};
 use crate::protocol::request::{AppendNote, Order};
-use crate::protocol::{Agent, NoteKind, Rows};
+use crate::protocol::{Agent, NoteKind, Rows, short_digest};
 use crate::tui::app::changes::{self, Source};
 use crate::tui::app::entry::Thing;
 use crate::tui::app::facets::Facets;
@@ -98,11 +98,7 @@ fn thread(app: &App, facets: &Facets) -> Offered {
     let note = AppendNote {
         developer: app.setting.me.clone(),
         actor: None,
-        id: format!(
-            "note-{}",
-            crate::protocol::short_digest(format!("{} {}", app.setting.me, app.now.0).as_bytes())
-        )
-        .into(),
+        id: format!("note-{}", short_digest(format!("{} {}", app.setting.me, app.now.0).as_bytes())).into(),
         symbol: symbol.clone(),
         kind: NoteKind::Resolution,
         text: String::new(),

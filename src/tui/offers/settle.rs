@@ -1,5 +1,7 @@
 //! Commands that settle the selection.
 
+use std::collections::BTreeSet;
+
 use super::{Offer, Offered, direct, only_if, person};
 use crate::protocol::request::{Action, Decide, Order};
 use crate::protocol::text::listed;
@@ -26,6 +28,7 @@ pub fn offer(app: &App, command: Command) -> Offered {
     let case = Case { app, thing, item: app.selected().and_then(Entry::item_id) };
     match command {
         Command::Resolve => case.resolve(),
+        Command::Ignore if matches!(case.thing, Thing::Collisions(_)) => case.ignore(),
         _ if app.room.is_agentmash() => Err(format!(
             "An AgentMash room carries no decisions or messages to agents; {} resolves a collision",
             app.keymap.hint(Command::Resolve)
@@ -138,7 +141,7 @@ impl Case<'_> {
             Opinion::DeferToHuman { .. } => return Err(none.into()),
         };
         let step = self.send(Action::Confirm, format!("Verdict on {}: {says}", self.stake()));
-        Ok(Offer::new("confirm verdict", step).causing(format!("confirm {}'s verdict: {says}", verdict.name)))
+        Ok(Offer::new("confirm", step).causing(format!("confirm {}'s verdict: {says}", verdict.name)))
     }
 
     fn write(&self) -> Offered {
@@ -206,8 +209,7 @@ impl Case<'_> {
                 (self.name(agent), "the signature before and after, and where it is used".into())
             }
             Thing::Rewrite(rewrite) => {
-                let holders: std::collections::BTreeSet<_> =
-                    rewrite.files.iter().map(|file| self.name(&file.holder)).collect();
+                let holders: BTreeSet<_> = rewrite.files.iter().map(|file| self.name(&file.holder)).collect();
                 (listed(holders, 2), format!("to read {stake} again"))
             }
             _ => return self.message(),
@@ -232,14 +234,17 @@ impl Case<'_> {
             )
         };
         let agents: Vec<_> = Facets::of(&self.thing, rows).agents.into_iter().filter(can_hear).collect();
+        // On a queue item, the footer's room goes to the keys that settle it.
+        let label =
+            if self.item.is_some() && !matches!(self.thing, Thing::Attention(_)) { "" } else { "tell" };
         match &agents[..] {
             [] => Err("No agent here can hear a message".into()),
-            [agent] => Ok(Offer::new("tell", prompt(agent))),
+            [agent] => Ok(Offer::new(label, prompt(agent))),
             _ => {
                 let choices = choice_keys()
                     .zip(&agents)
                     .map(|(key, agent)| Choice::new(key, self.name(agent), "", prompt(agent)));
-                Ok(Offer::new("tell", Step::menu("Tell which agent?", "", choices.collect())))
+                Ok(Offer::new(label, Step::menu("Tell which agent?", "", choices.collect())))
             }
         }
     }
@@ -345,7 +350,7 @@ impl Case<'_> {
                 ignore(
                     "ignore",
                     format!("Ignore the collision on {stake}"),
-                    "take it off the queue; no agent is told",
+                    "settle it as dismissed; no agent is told",
                 )
             }
             Thing::Hold(hold) => release(

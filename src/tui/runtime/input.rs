@@ -16,7 +16,8 @@ use super::{Wake, terminal};
 use crate::tui::update::Msg;
 
 /// How long the loop has to end, once it is told to. It may be stuck writing to a stalled link.
-const LAST_CHANCE: Duration = Duration::from_millis(1_500);
+const AFTER_HANGUP: Duration = Duration::from_millis(1_700);
+const AFTER_SIGNAL: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
 pub struct Input {
@@ -35,7 +36,7 @@ impl Input {
         input.spawn(Self::watch_for_hangup);
         input.spawn(|input| {
             let _ = input.read_keys();
-            input.leave();
+            input.leave(AFTER_HANGUP);
         });
         let on_panic = input.clone();
         terminal::restore_on_panic(move || on_panic.send(Wake::Panicked));
@@ -69,10 +70,10 @@ impl Input {
         let _ = self.wakes.send(wake);
     }
 
-    fn leave(&self) {
+    fn leave(&self, patience: Duration) {
         self.is_leaving.store(true, Ordering::SeqCst);
         self.send(Wake::Msg(Msg::Leave));
-        std::thread::sleep(LAST_CHANCE);
+        std::thread::sleep(patience);
         if !self.wakes.is_closed() {
             let _ = crossterm::terminal::disable_raw_mode();
             // Anything that flushes stdout would block as the loop has.
@@ -86,7 +87,8 @@ impl Input {
                 SIGWINCH => self.send(Wake::Msg(Msg::Tick)),
                 SIGCONT => self.send(Wake::Continued),
                 SIGINT | SIGQUIT if self.is_lent.load(Ordering::SeqCst) => {}
-                _ => self.leave(),
+                SIGHUP => self.leave(AFTER_HANGUP),
+                _ => self.leave(AFTER_SIGNAL),
             }
         }
     }
@@ -96,7 +98,7 @@ impl Input {
         if wait_for(PollFlags::empty())
             .is_ok_and(|happened| happened.intersects(PollFlags::HUP | PollFlags::ERR))
         {
-            self.leave();
+            self.leave(AFTER_HANGUP);
         }
     }
 

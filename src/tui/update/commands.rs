@@ -9,7 +9,7 @@ use crate::tui::app::outbox::Progress;
 use crate::tui::app::panes::{Pane, View};
 use crate::tui::app::popup::{Commands, Popup, Step};
 use crate::tui::app::{App, Cover};
-use crate::tui::keymap::{Command, Group};
+use crate::tui::keymap::{BINDINGS, Command, Group};
 use crate::tui::offers::{history_filter, offer};
 use crate::tui::widgets::input::Input;
 
@@ -20,7 +20,10 @@ pub fn run(app: &mut App, command: Command) -> Vec<Effect> {
     let decides =
         command.binding().group == Group::Settle && !matches!(command, Command::Undo | Command::Resend);
     let slipped = app.list(app.focus).slipped.is_some_and(|at| app.now.since(at) < REACTION_TIME);
+    let outgoing = app.selected().and_then(Entry::item_id).and_then(|item| app.outbox.about(&item));
+    let has_left = outgoing.is_some_and(|outgoing| outgoing.progress == Progress::Sending);
     let refusal = match offer(app, command) {
+        _ if decides && has_left => "Your decision on this is on its way already".into(),
         _ if decides && slipped => "The item under the cursor just went away, so nothing was done".into(),
         Ok(offer) => return take(app, offer.step),
         Err(why) => why,
@@ -117,8 +120,9 @@ fn change_screen(app: &mut App, command: Command) {
         }
         Command::Help | Command::Palette => {
             let (typing, selection) = (command == Command::Palette, app.selected().cloned());
+            let cursor = BINDINGS.iter().position(|binding| offer(app, binding.command).is_ok()).unwrap_or(0);
             app.popup =
-                Some(Popup::Commands(Commands { filter: Input::default(), typing, cursor: 0, selection }));
+                Some(Popup::Commands(Commands { filter: Input::default(), typing, cursor, selection }));
         }
         _ => {}
     }

@@ -12,8 +12,11 @@ use crate::tui::app::panes::{self, View};
 use crate::tui::app::zones::{ZoneNode, ZoneTree};
 use crate::tui::app::{App, Link};
 
+const MOST_CONTESTED: usize = 20;
+
 pub fn receive(app: &mut App, event: FeedEvent, clock: Timestamp) {
-    app.stale = true;
+    app.fed = true;
+    app.stale |= !matches!(event, FeedEvent::Update(_));
     match event {
         FeedEvent::Snapshot(snapshot) => {
             set_clock(app, snapshot.now, clock);
@@ -37,7 +40,7 @@ pub fn receive(app: &mut App, event: FeedEvent, clock: Timestamp) {
                 if matches!(change, Change::Event(_) | Change::Audit(_)) {
                     loads::digest_is_stale(app);
                 }
-                app.absence.observe(&change);
+                app.absence.observe(&change, &app.room.rows);
                 app.room.rows.apply(change);
             }
         }
@@ -56,20 +59,25 @@ fn set_clock(app: &mut App, server: Timestamp, clock: Timestamp) {
 /// Works out once what a whole batch of messages has changed.
 pub fn settle(app: &mut App) -> Vec<Effect> {
     let mut effects = Vec::new();
-    if std::mem::take(&mut app.stale) {
-        derive(app);
+    let (stale, fed) = (std::mem::take(&mut app.stale), std::mem::take(&mut app.fed));
+    if stale || fed {
+        app.room.queue = room::queue(&app.room.rows, app.room.kind);
+        app.absence.observe_queue(&app.room);
+        if stale || app.room.summary_due().is_some_and(|due| due <= app.now) {
+            summarise(app);
+        }
         relist(app);
         effects.extend(alert(app));
     }
     effects.extend(retitle(app));
     effects.extend(loads::load_digest(app));
+    effects.extend(loads::load_preview(app));
     effects
 }
 
-/// The queue, and whatever else the view in front needs.
-fn derive(app: &mut App) {
-    app.room.queue = room::queue(&app.room.rows, app.room.kind);
-    app.absence.observe_queue(&app.room);
+/// Works out the summary that the view in front shows.
+fn summarise(app: &mut App) {
+    app.room.summarised = (app.room.seq, app.now);
     let text = app.filter_text().to_owned();
     let (filter, rows) = (Filter::parse(&text), &app.room.rows);
     let admits = |thing: Thing| filter.is_empty() || filter.admits(&Facets::of(&thing, rows), rows);
@@ -86,7 +94,14 @@ fn derive(app: &mut App) {
                 rows.agents.get(id).is_some_and(|agent| admits(Thing::Agent(agent)))
             });
         }
-        View::Work => app.room.density = rows.density(app.now),
+        View::Work => {
+            app.room.density = rows
+                .density(app.now)
+                .into_iter()
+                .filter(|row| row.episodes > 1 || row.conflicts > 0)
+                .take(MOST_CONTESTED)
+                .collect()
+        }
         _ => {}
     }
 }

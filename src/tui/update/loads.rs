@@ -53,15 +53,25 @@ pub fn digest_arrived(app: &mut App, period: Period, digest: Result<Box<Digest>,
 
 pub fn open_changes(app: &mut App) -> Option<Effect> {
     let sources = changes::sources(&app.selected_thing()?, &app.room.rows);
-    app.cover = Some(Cover::Changes(ChangesPane { sources: sources.clone(), shown: 0, loaded: None }));
+    app.cover = Some(Cover::Changes(ChangesPane::of(sources.clone())));
     Some(Effect::Job(Job::Changes(sources)))
 }
 
-pub fn changes_arrived(app: &mut App, sources: &[Source], comparison: Comparison) {
-    if let Some(Cover::Changes(pane)) = &mut app.cover
-        && pane.sources == sources
-    {
-        pane.loaded = Some(comparison);
+/// One at a time, so that a key held down asks git only about where the cursor has got to.
+pub fn load_preview(app: &mut App) -> Option<Effect> {
+    let selected = app.selected_thing().filter(|_| app.view.previews_changes());
+    let wanted = selected.map(|thing| changes::sources(&thing, &app.room.rows)).unwrap_or_default();
+    if app.preview.as_ref().is_some_and(|pane| pane.loaded.is_none() || pane.sources == wanted) {
+        return None;
+    }
+    app.preview = (!wanted.is_empty()).then(|| ChangesPane::of(wanted));
+    Some(Effect::Job(Job::Changes(app.preview.as_ref()?.sources.clone())))
+}
+
+pub fn changes_arrived(app: &mut App, sources: &[Source], comparison: &Comparison) {
+    let open = if let Some(Cover::Changes(pane)) = &mut app.cover { Some(pane) } else { None };
+    for pane in open.into_iter().chain(&mut app.preview).filter(|pane| pane.sources == sources) {
+        pane.loaded = Some(comparison.clone());
     }
 }
 

@@ -13,6 +13,7 @@ use ratatui::layout::Position;
 pub use self::feed::settle;
 pub use self::keys::matching_commands;
 use super::app::changes::{Comparison, Source};
+use super::app::entry::Entry;
 use super::app::model::Older;
 use super::app::outbox::{Ask, Progress, Ticket};
 use super::app::panes::Pane;
@@ -96,7 +97,7 @@ pub fn update(app: &mut App, msg: Msg, clock: Timestamp) -> Vec<Effect> {
         Msg::Feed(event) => feed::receive(app, event, clock),
         Msg::Answered(ticket, answer) => answered(app, ticket, answer),
         Msg::Digest(period, digest) => loads::digest_arrived(app, period, digest),
-        Msg::Changes(sources, comparison) => loads::changes_arrived(app, &sources, comparison),
+        Msg::Changes(sources, comparison) => loads::changes_arrived(app, &sources, &comparison),
         Msg::Older(pane, filter, older) => loads::older_arrived(app, pane, &filter, older),
         Msg::Rooms(rooms) => effects = commands::take(app, room_menu(rooms)),
         Msg::Connected(report) => connected(app, report),
@@ -128,6 +129,10 @@ fn answered(app: &mut App, ticket: Ticket, answer: Result<String, String>) {
         Err(cause) => app.outbox.fail(ticket, cause),
         Ok(summary) => {
             let Some(sent) = app.outbox.remove(ticket) else { return };
+            // The answer can come before the feed takes the item away.
+            if matches!(app.selected(), Some(Entry::Queued(item)) if Some(item) == sent.draft.item()) {
+                app.list_mut(app.focus).slipped = Some(app.now);
+            }
             say(app, Ok(if summary.is_empty() { sent.draft.summary } else { summary }));
         }
     }

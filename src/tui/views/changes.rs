@@ -2,7 +2,7 @@
 
 use ratatui::layout::Rect;
 
-use super::{Painter, WIDE};
+use super::{Painter, WIDE, marks};
 use crate::tui::app::Target;
 use crate::tui::app::changes::{ChangesPane, DiffLine, Source};
 use crate::tui::theme::Ink;
@@ -45,17 +45,14 @@ impl Painter<'_> {
     }
 
     fn diff(&mut self, area: Rect, pane: &ChangesPane, index: usize) {
-        let source = &pane.sources[index];
-        let branch = say(
-            Ink::Accent,
-            source.branch.as_deref().filter(|branch| *branch != source.who).unwrap_or_default(),
-        );
+        let (source, is_open) = (&pane.sources[index], self.app.cover.is_some());
+        let branch = marks::branch(source.branch.as_deref(), &source.who);
         let title = say(Ink::Strong, &source.who).beside(branch);
         let file = path(&source.path, usize::from(area.width).saturating_sub(title.width() + 6));
         let inner = self.canvas.panel(
             area,
             title.beside(file),
-            if index == pane.shown { Ink::Focus } else { Ink::Border },
+            if is_open && index == pane.shown { Ink::Focus } else { Ink::Border },
         );
         if pane.sources.len() > 1 {
             let place = say(Ink::Muted, format!("{} of {}", index + 1, pane.sources.len()));
@@ -68,23 +65,38 @@ impl Painter<'_> {
             Some(Err(why)) => lines.extend(say(Ink::Muted, why).wrap(width)),
             // Each line takes a row at least, so those past the window need not be built.
             Some(Ok(diff)) => {
+                let is_cramped = !is_open && diff.len() + lines.len() > height;
+                let diff = if is_cramped { from_the_spot(diff, source.line) } else { diff };
                 let (near, far) = diff.split_at(diff.len().min(self.app.scroll + height));
                 lines.extend(near.iter().flat_map(|line| diff_rows(line, width)));
                 lines.resize(lines.len() + far.len(), Words::default());
             }
         }
-        self.scrolling(inner, lines);
+        if is_open {
+            self.scrolling(inner, lines);
+        } else {
+            self.canvas.put_all(padded(inner), lines);
+        }
     }
+}
+
+/// From the line in question, or else from the first change.
+fn from_the_spot(diff: &[DiffLine], spot: Option<u32>) -> &[DiffLine] {
+    let is_start = |line: &DiffLine| match (line, spot) {
+        (DiffLine::Same(number, _) | DiffLine::Added(number, _), Some(spot)) => *number >= spot as usize,
+        (DiffLine::Added(..) | DiffLine::Removed(..), None) => true,
+        _ => false,
+    };
+    let (before, _) = diff.split_at(diff.iter().position(is_start).unwrap_or(0));
+    let replaced = before.iter().rev().take(2).take_while(|line| matches!(line, DiffLine::Removed(..)));
+    &diff[before.len() - replaced.count()..]
 }
 
 fn preface(source: &Source, width: usize) -> Vec<Words> {
     if !source.unwritten {
         return Vec::new();
     }
-    let mut lines =
-        say(Ink::Warning, "◐ Its edit waits for your decision, so it is not in the file yet.").wrap(width);
-    lines.push(Words::default());
-    lines
+    say(Ink::Warning, "◐ Its edit waits for you, and is not in the file yet").wrap(width)
 }
 
 fn diff_rows(line: &DiffLine, width: usize) -> Vec<Words> {

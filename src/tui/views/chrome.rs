@@ -1,4 +1,4 @@
-//! What surrounds every view: header, tabs, banners, notices and footer.
+//! What surrounds every view: header, tabs, banners and notices.
 
 use std::time::Duration;
 
@@ -10,14 +10,11 @@ use crate::protocol::{Handling, short_age};
 use crate::tui::app::away::Summary;
 use crate::tui::app::outbox::{Outgoing, Progress};
 use crate::tui::app::panes::View;
-use crate::tui::app::popup::Popup;
 use crate::tui::app::{Link, Target};
-use crate::tui::keymap::{BINDINGS, Command};
-use crate::tui::offers::offer;
 use crate::tui::theme::Ink;
 use crate::tui::widgets::canvas::{cells, padded, size, split_bottom, split_top};
 use crate::tui::widgets::document::Document;
-use crate::tui::widgets::words::{Words, say};
+use crate::tui::widgets::words::{Words, prose, say};
 
 impl Painter<'_> {
     pub(super) fn header(&mut self, area: Rect) {
@@ -58,7 +55,7 @@ impl Painter<'_> {
             let tab = match self.count_in(view).filter(|count| *count > 0 && width >= WIDE) {
                 _ if view != app.view && width < 79 => say(Ink::Muted, format!(" {key} ")),
                 Some(count) => {
-                    say(Ink::Muted, format!(" {key} ")).text(name).ink(Ink::Warning, format!(" {count} "))
+                    say(Ink::Muted, format!(" {key} ")).text(name).ink(Ink::Warning, format!(" ({count}) "))
                 }
                 None => say(Ink::Muted, format!(" {key} ")).text(format!("{name} ")),
             };
@@ -158,8 +155,8 @@ impl Painter<'_> {
     pub(super) fn notices(&mut self, area: Rect) {
         let (width, height) = size(padded(area));
         let status = self.app.status.iter().flat_map(|status| match &status.text {
-            Ok(text) => say(Ink::Good, "✓ ").text(text).wrap(width),
-            Err(why) => say(Ink::Warning, "▲ ").text(why).wrap(width),
+            Ok(text) => say(Ink::Good, " ✓ ").text(text).wrap(width),
+            Err(why) => say(Ink::Warning, " ▲ ").then(prose(Ink::Text, why)).wrap(width),
         });
         let mut lines: Vec<_> = self
             .app
@@ -170,9 +167,9 @@ impl Painter<'_> {
             .chain(status)
             .collect();
         lines.drain(..lines.len().saturating_sub(height / 2));
-        let (_, strip) = split_bottom(area, lines.len());
+        let (_, strip) = split_bottom(padded(area), lines.len());
         self.canvas.clear(strip);
-        self.canvas.put_all(padded(strip), lines);
+        self.canvas.put_all(strip, lines);
     }
 
     fn outgoing(&self, outgoing: &Outgoing, width: usize) -> Vec<Words> {
@@ -194,84 +191,12 @@ impl Painter<'_> {
                     .spread(say(Ink::Text, "sending… "), width)
                     .recolor(Ink::Tab),
             ],
-            Progress::Failed(cause) => say(Ink::Danger, "✗ Failed: ")
+            Progress::Failed(cause) => say(Ink::Danger, " ✗ Failed: ")
                 .text(summary)
                 .text(". ")
                 .ink(Ink::Danger, sentence(cause))
                 .wrap(width),
         }
-    }
-
-    pub(super) fn footer(&mut self, area: Rect) {
-        let (app, area) = (self.app, padded(area));
-        let fixed = |hints: &[(&str, &str)]| {
-            hints.iter().fold(Words::default(), |line, (key, label)| line.beside(hint(key, label)))
-        };
-        let line = match &app.popup {
-            Some(Popup::Menu(_)) => fixed(&[("esc", "cancel")]),
-            Some(Popup::Prompt(_)) => fixed(&[("enter", "done"), ("esc", "cancel")]),
-            Some(Popup::Commands(list)) if list.typing => {
-                fixed(&[("enter", "run"), ("up down", "move"), ("esc", "close")])
-            }
-            Some(Popup::Commands(_)) => fixed(&[("enter", "run"), ("/", "find"), ("esc", "close")]),
-            Some(Popup::Report { .. }) => fixed(&[("esc", "close")]),
-            None if app.typing_filter => {
-                let width = usize::from(area.width);
-                let input = app.filters.get(&app.view).cloned().unwrap_or_default();
-                let terms =
-                    say(Ink::Muted, if width >= 76 { "agent: path: symbol: class: !not" } else { "" });
-                let hints = if width >= NARROW {
-                    terms.beside(fixed(&[("enter", "keep"), ("esc", "clear")]))
-                } else {
-                    Words::default()
-                };
-                say(Ink::Key, "/")
-                    .then(input.show(width.saturating_sub(hints.width() + 2)))
-                    .spread(hints, width)
-            }
-            None => self.hints(area),
-        };
-        self.canvas.put(area, 0, line);
-    }
-
-    /// The keys that work now. Whole hints are left out, least useful first, until the rest fit.
-    fn hints(&mut self, area: Rect) -> Words {
-        let (app, width) = (self.app, usize::from(area.width));
-        let ranked = BINDINGS.iter().filter(|binding| binding.footer_rank > 0);
-        let mut hints: Vec<_> = ranked
-            .filter_map(|binding| {
-                let label = offer(app, binding.command).ok().filter(|offer| !offer.label.is_empty())?.label;
-                let mut key = app.keymap.hint(binding.command);
-                if binding.command == Command::Down {
-                    key = format!("{key}/{}", app.keymap.hint(Command::Up));
-                }
-                Some((binding, hint(&key, &shortened(&label, (width.saturating_sub(14) / 2).clamp(8, 24)))))
-            })
-            .collect();
-        while hints.len() > 1 && hints.iter().map(|(_, words)| words.width() + 2).sum::<usize>() > width + 2 {
-            let least = (0..hints.len()).max_by_key(|index| hints[*index].0.footer_rank).unwrap_or(0);
-            hints.remove(least);
-        }
-        hints.into_iter().fold(Words::default(), |line, (binding, words)| {
-            let (length, line) = (words.width(), line.beside(words));
-            let place = Rect { x: area.x + cells(line.width() - length), width: cells(length), ..area };
-            self.target(place, Target::Command(binding.command));
-            line
-        })
-    }
-}
-
-fn hint(key: &str, label: &str) -> Words {
-    say(Ink::Key, key).text(" ").text(label)
-}
-
-/// Cuts a name rather than the verb after it: `alice·cl… wins`.
-fn shortened(label: &str, max: usize) -> String {
-    match label.rsplit_once(' ') {
-        Some((name, verb @ ("wins" | "first"))) => {
-            format!("{} {verb}", say(Ink::Text, name).cut(max - verb.len() - 1))
-        }
-        _ => say(Ink::Text, label).cut(max.max(16)).to_string(),
     }
 }
 

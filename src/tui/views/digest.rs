@@ -13,12 +13,11 @@ use crate::tui::app::Target;
 use crate::tui::keymap::Command;
 use crate::tui::theme::Ink;
 use crate::tui::widgets::canvas::padded;
-use crate::tui::widgets::charts::{bar, shade};
+use crate::tui::widgets::charts::{bar, level};
 use crate::tui::widgets::document::Document;
 use crate::tui::widgets::words::{Words, path, say, width};
 
 const SHOWN_ROWS: usize = 10;
-const GUTTER: usize = 4;
 
 type Section = fn(&Digest, &mut Document);
 
@@ -86,21 +85,14 @@ fn headline(digest: &Digest, document: &mut Document) {
 }
 
 fn sections(digest: &Digest, document: &mut Document) {
-    let halves: [&[Section]; 2] = [&[people, heat_map, areas, stalled], &[hot_zones, pairs, decisions]];
-    if document.width < WIDE - 4 {
-        return halves.concat().iter().for_each(|section| section(digest, document));
-    }
-    let half = (document.width - GUTTER) / 2;
-    let [left, right] = halves.map(|sections| {
-        let mut column = Document::new(half);
-        sections.iter().for_each(|section| section(digest, &mut column));
-        column.lines
-    });
-    document.gap();
-    for row in 0..left.len().max(right.len()) {
-        let cell = |lines: &[Words]| lines.get(row).cloned().unwrap_or_default();
-        document.line(cell(&left).pad(half + GUTTER).then(cell(&right)));
-    }
+    let column = |sections: &'static [Section]| {
+        move |column: &mut Document| sections.iter().for_each(|section| section(digest, column))
+    };
+    document.columns(
+        WIDE - 4,
+        column(&[people, heat_map, areas, stalled]),
+        column(&[hot_zones, pairs, decisions]),
+    );
 }
 
 /// A name, a bar and a count.
@@ -160,8 +152,8 @@ fn heat_map(digest: &Digest, document: &mut Document) {
     document.line(say(Ink::Muted, format!("    {}", hours.trim_end())));
     for (day, counts) in ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"].iter().zip(&digest.heat) {
         document.line(counts.iter().fold(say(Ink::Muted, format!("{day} ")), |line, &count| match count {
-            0 => line.ink(Ink::Border, format!("{:cell$}", shade(0, 0))),
-            _ => line.ink(Ink::Accent, shade(count.into(), most.into()).to_string().repeat(cell)),
+            0 => line.ink(Ink::Border, format!("{:cell$}", level(0, 0))),
+            _ => line.ink(Ink::Accent, level(count.into(), most.into()).to_string().repeat(cell)),
         }));
     }
 }

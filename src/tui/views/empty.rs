@@ -10,9 +10,9 @@ use crate::tui::keymap::Command;
 use crate::tui::theme::Ink;
 use crate::tui::widgets::canvas::{centered, padded};
 use crate::tui::widgets::document::Document;
-use crate::tui::widgets::words::{Words, say};
+use crate::tui::widgets::words::{Words, prose, say};
 
-const TEXT_WIDTH: usize = 66;
+pub const TEXT_WIDTH: usize = 66;
 
 impl Painter<'_> {
     /// A few paragraphs in the middle of a panel.
@@ -30,9 +30,8 @@ impl Painter<'_> {
                 document
                     .paragraph(say(Ink::Strong, "The room could not be asked, so who is in it is unknown."));
                 document.gap();
-                document.paragraph(
-                    say(Ink::Accent, "agentmash-tui doctor").text(" checks the room and says the fix."),
-                );
+                document
+                    .paragraph(prose(Ink::Text, "`agentmash-tui doctor` checks the room and says the fix."));
             }
             _ => document.paragraph(say(Ink::Muted, format!("Connecting to {}…", app.setting.host))),
         });
@@ -71,16 +70,13 @@ impl Scene<'_> {
             step(
                 document,
                 self.key(Command::Connect),
-                say(Ink::Text, "Connect this repository and the agents on this machine.").muted(what),
+                say(Ink::Text, "Connect this repository and the agents on this machine.")
+                    .then(prose(Ink::Muted, what)),
             );
         } else {
-            step(document, bullet(), say(Ink::Text, next));
+            step(document, bullet(), prose(Ink::Text, next));
         }
-        step(
-            document,
-            bullet(),
-            say(Ink::Text, "To see it at work first, run ").ink(Ink::Accent, "agentmash-tui demo").text("."),
-        );
+        step(document, bullet(), prose(Ink::Text, "To see it at work first, run `agentmash-tui demo`."));
     }
 
     pub(super) fn nothing_in(&self, pane: Pane, document: &mut Document) {
@@ -97,7 +93,8 @@ impl Scene<'_> {
         }
         if let Some(why) = missing_in_agentmash(pane).filter(|_| app.room.is_agentmash()) {
             return document.paragraph(
-                say(Ink::Warning, why).muted(" A local room has this, and so does `agentmash-tui serve`."),
+                prose(Ink::Warning, why)
+                    .then(prose(Ink::Muted, " A local room has this, and so does `agentmash-tui serve`.")),
             );
         }
         let (headline, more) = match pane {

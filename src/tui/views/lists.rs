@@ -3,17 +3,20 @@
 use ratatui::layout::Rect;
 
 use super::Painter;
+use super::empty::TEXT_WIDTH;
 use crate::tui::app::Target;
 use crate::tui::app::entry::Entry;
 use crate::tui::app::list::Sort;
 use crate::tui::app::panes::Pane;
+use crate::tui::keymap::Command;
 use crate::tui::theme::Ink;
-use crate::tui::widgets::canvas::{cells, padded, size};
+use crate::tui::widgets::canvas::{cells, centered, padded, size, split_top};
 use crate::tui::widgets::document::Document;
 use crate::tui::widgets::words::{Words, say};
 
 /// The cursor's mark at the left, and a space at the right.
 const MARGINS: usize = 3;
+const MIN_PREVIEW_HEIGHT: u16 = 7;
 
 impl Painter<'_> {
     pub(super) fn list(&mut self, area: Rect, pane: Pane) {
@@ -99,21 +102,47 @@ impl Painter<'_> {
     }
 
     pub(super) fn explain_empty(&mut self, inner: Rect, pane: Pane) {
-        let mut document = Document::new(padded(inner).width.into());
+        let (text, fills_the_view) = (padded(inner), self.app.view.panes().len() == 1);
+        let width = usize::from(text.width).min(if fills_the_view { TEXT_WIDTH } else { usize::MAX });
+        let mut document = Document::new(width);
         self.scene.nothing_in(pane, &mut document);
-        self.canvas.put_all(padded(inner), document.lines);
+        let place = if fills_the_view { centered(text, width, document.lines.len()) } else { text };
+        self.canvas.put_all(place, document.lines);
     }
 
     /// All that is known about the selection.
     pub(super) fn details(&mut self, area: Rect) {
-        let Some(thing) = self.app.selected_thing().filter(|_| !area.is_empty()) else { return };
-        let border = if self.app.cover.is_some() { Ink::Focus } else { Ink::Border };
-        let inner = self.canvas.panel(area, self.scene.title(&thing), border);
-        let mut document = Document::new(padded(inner).width.into());
+        if let Some(description) = self.description(area) {
+            self.show_details(area, description);
+        }
+    }
+
+    /// With the selection's changes in the space that its details leave.
+    pub(super) fn details_and_preview(&mut self, area: Rect) {
+        let Some((title, document)) = self.description(area) else { return };
+        let (upper, lower) = split_top(area, document.lines.len() + 2);
+        match self.app.preview.as_ref().filter(|_| lower.height >= MIN_PREVIEW_HEIGHT) {
+            Some(preview) => {
+                self.show_details(upper, (title, document));
+                self.changes(lower, preview);
+            }
+            None => self.show_details(area, (title, document)),
+        }
+    }
+
+    fn description(&self, area: Rect) -> Option<(Words, Document)> {
+        let thing = self.app.selected_thing().filter(|_| !area.is_empty())?;
+        let mut document = Document::new(usize::from(area.width).saturating_sub(4));
         self.scene.describe(&thing, &mut document);
+        Some((self.scene.title(&thing), document))
+    }
+
+    fn show_details(&mut self, area: Rect, (title, document): (Words, Document)) {
+        let border = if self.app.cover.is_some() { Ink::Focus } else { Ink::Border };
+        let inner = self.canvas.panel(area, title, border);
         self.scrolling(inner, document.lines);
         if self.drawn.scroll_limit > self.app.scroll && self.app.cover.is_none() {
-            let more = self.scene.key(crate::tui::keymap::Command::DetailsDown).muted(" more");
+            let more = self.scene.key(Command::DetailsDown).muted(" more");
             self.canvas.label(area, usize::from(area.height) - 1, more);
         }
         self.target(area, Target::Details);

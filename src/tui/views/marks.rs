@@ -89,6 +89,12 @@ pub fn change(kind: ChangeKind, name: &str, destructive: bool) -> Words {
     say(if destructive { Ink::Warning } else { Ink::Text }, kind.verb()).text(" ").ink(Ink::Symbol, name)
 }
 
+/// Left out when the agent is named after it.
+pub fn branch(branch: Option<&str>, agent_name: &str) -> Words {
+    let own_name = agent_name.rsplit('·').next();
+    say(Ink::Accent, branch.filter(|branch| own_name != Some(branch)).unwrap_or_default())
+}
+
 pub fn task(task: Option<&str>) -> Words {
     task.map_or_else(|| say(Ink::Muted, "no task known"), |task| say(Ink::Text, format!("“{task}”")))
 }

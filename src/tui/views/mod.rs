@@ -5,6 +5,7 @@ mod chrome;
 mod details;
 mod digest;
 mod empty;
+mod footer;
 mod lists;
 mod map;
 mod marks;
@@ -22,8 +23,10 @@ use super::app::{App, Cover, Drawn, Link, Target};
 use super::theme::{Ink, Theme};
 use super::widgets::canvas::{Canvas, size, split_bottom, split_left, split_top};
 
-/// From this width, a list and its details stand side by side.
+/// From this width, text runs in two columns.
 const WIDE: usize = 110;
+/// From this width, the details of the selection stand beside its list.
+const VERY_WIDE: usize = 160;
 /// Below this width, rows give up their words for marks.
 const NARROW: usize = 60;
 
@@ -75,9 +78,8 @@ impl Painter<'_> {
         let entries = self.app.list(pane).entries().len();
         let (list, details) = match entries {
             0 => (area, Rect::ZERO),
-            _ if width >= WIDE => {
-                split_left(area, if pane == Pane::Decide { width * 9 / 20 } else { width * 11 / 20 })
-            }
+            _ if pane == Pane::Work && width >= WIDE => split_left(area, width * 11 / 20),
+            _ if width >= 2 * WIDE - 20 => split_left(area, width * 2 / 5),
             _ if height < 14 => (area, Rect::ZERO),
             _ => split_top(
                 area,
@@ -85,14 +87,14 @@ impl Painter<'_> {
             ),
         };
         self.list(list, pane);
-        self.details(details);
+        self.details_and_preview(details);
     }
 
     /// The pane with the focus gets most of the room.
     fn activity(&mut self, area: Rect) {
         let (width, height) = size(area);
         let (mut rest, details) =
-            if width >= WIDE + 30 { split_left(area, width * 2 / 3) } else { (area, Rect::ZERO) };
+            if width >= VERY_WIDE { split_left(area, width * 2 / 3) } else { (area, Rect::ZERO) };
         let other = if height < 15 { 0 } else { height / 4 };
         for &pane in View::Activity.panes() {
             let own;

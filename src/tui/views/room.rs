@@ -8,21 +8,20 @@ use ratatui::widgets::StatefulWidget;
 use tui_tree_widget::{Tree, TreeItem, TreeState};
 
 use super::scene::Scene;
-use super::{NARROW, Painter, WIDE, marks};
+use super::{NARROW, Painter, VERY_WIDE, WIDE, marks};
 use crate::protocol::text::counted;
 use crate::protocol::{Agent, AgentId, Notice, RepoPath, Timestamp};
 use crate::tui::app::Target;
 use crate::tui::app::entry::{Entry, Thing};
 use crate::tui::app::panes::Pane;
 use crate::tui::app::zones::ZoneNode;
+use crate::tui::keymap::Command;
 use crate::tui::theme::Ink;
 use crate::tui::widgets::canvas::{line_of, padded, size, split_left, split_top};
 use crate::tui::widgets::charts::{bar, sparkline};
 use crate::tui::widgets::document::Document;
 use crate::tui::widgets::words::{Words, path, say};
 
-/// From this width, the details of the selection get a column of their own.
-const VERY_WIDE: usize = 170;
 const SPARK_CELLS: usize = 8;
 const SPARK_STEP: Duration = Duration::from_mins(2);
 
@@ -30,8 +29,7 @@ type Sparks<'a> = BTreeMap<&'a AgentId, [u32; SPARK_CELLS]>;
 
 impl Painter<'_> {
     pub(super) fn room(&mut self, area: Rect) {
-        let rows = self.scene.rows;
-        if rows.agents.is_empty() && rows.events.is_empty() && self.app.room.queue.is_empty() {
+        if self.app.room.is_untouched() {
             let (queue, rest) = split_top(area, 3);
             self.queue(queue, 0);
             return self.welcome(rest);
@@ -46,7 +44,7 @@ impl Painter<'_> {
             _ if queued == 0 || has_column => 0,
             ..12 => 0,
             12..30 => 4,
-            _ => 6,
+            _ => 7,
         };
         let listed = queued.clamp(
             1,
@@ -90,6 +88,7 @@ impl Painter<'_> {
         let (inner, scene) = (self.pane(area, Pane::Queue), self.scene);
         let (list, below) = split_top(inner, usize::from(inner.height).saturating_sub(brief + brief.min(1)));
         self.entries(list, Pane::Queue, 1, |entry, width| vec![scene.row(entry, width)]);
+        self.point_to_blocked(area);
         let selected = self.app.list(Pane::Queue).selected().and_then(|entry| self.app.room.thing(entry));
         if let Some(thing) = selected.filter(|_| brief > 0) {
             self.canvas.divider(area, usize::from(list.height) + 1, self.border(Pane::Queue));
@@ -97,6 +96,22 @@ impl Painter<'_> {
             let mut document = Document::new(text.width.into());
             scene.brief(&thing, brief, &mut document);
             self.canvas.put_all(text, document.lines);
+        }
+    }
+
+    /// The cursor stays on its item, so blocked agents can arrive above the rows that show.
+    fn point_to_blocked(&mut self, queue: Rect) {
+        let (app, offset) = (self.app, self.drawn.windows.get(&Pane::Queue).map_or(0, |(offset, _)| *offset));
+        let above =
+            app.list(Pane::Queue).entries().iter().take(offset).filter_map(|entry| app.room.queued(entry));
+        if let blocked @ 1.. = above.take_while(|item| item.blocked).count() {
+            let jump = self.scene.key(Command::Top).muted(" top");
+            let notice = say(Ink::Alert, format!(" ↑ {blocked} waiting "));
+            self.canvas.label(
+                queue,
+                0,
+                if app.focus == Pane::Queue { notice.text(" ").then(jump) } else { notice },
+            );
         }
     }
 
@@ -213,7 +228,7 @@ impl<'a> Scene<'a> {
                     .spread(told.filter(|_| width >= WIDE / 3).unwrap_or(right), width),
             ];
         }
-        let branch = say(Ink::Accent, agent.place.branch.as_deref().unwrap_or_default()).cut(24);
+        let branch = marks::branch(agent.place.branch.as_deref(), &agent.name).cut(24);
         let second = say(Ink::Text, "  ").then(branch.beside(doing)).spread(told.unwrap_or_default(), width);
         vec![name.then(task.unwrap_or_default()).spread(right, width), second]
     }

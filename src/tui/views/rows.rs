@@ -5,7 +5,7 @@ use super::{NARROW, marks};
 use crate::protocol::text::{counted, listed};
 use crate::protocol::{
     Activity, AuditEntry, Break, Collision, Contract, Escalation, Event, EventKind, Handling, Intent, Lease,
-    LeaseState, Obstacle, Rewrite, Side, Stage,
+    LeaseState, Obstacle, Rewrite, Side, Stage, Timestamp,
 };
 use crate::room::QueueItem;
 use crate::tui::app::entry::{Entry, Thing};
@@ -156,8 +156,11 @@ impl Scene<'_> {
                 let ink = if density.conflicts > 0 { Ink::Warning } else { Ink::Accent };
                 let symbol =
                     Words::default().column(say(Ink::Symbol, density.symbol.name()), (width / 3).min(22));
-                let counts =
-                    format!("{} of {} met", density.conflicts, counted(density.episodes as usize, "edit"));
+                let counts = format!(
+                    "{} in {}",
+                    counted(density.conflicts as usize, "conflict"),
+                    counted(density.episodes as usize, "edit")
+                );
                 (
                     symbol.then(bar(ink, density.episodes.into(), most.into(), width / 6)),
                     say(Ink::Muted, counts),
@@ -204,21 +207,27 @@ impl Scene<'_> {
             None => say(marks::confidence_ink(collision.rating.confidence), "× ")
                 .then(marks::confidence(collision.rating.confidence)),
         };
+        let is_wide = width >= NARROW + 10;
+        let file_width = if is_wide { (width / 3).min(44) } else { width * 2 / 5 };
         let file = match collision.a.path == collision.b.path {
-            true => path(&collision.a.path, width * 2 / 5),
+            true => path(&collision.a.path, file_width),
             false => {
                 say(Ink::Text, collision.a.path.file_name()).muted(" → ").text(collision.b.path.file_name())
             }
         };
-        let sides = say(
-            Ink::Muted,
-            format!("{} and {}", self.name(&collision.a.agent), self.name(&collision.b.agent)),
-        );
-        state.pad(8).text(" ").then(file).beside(marks::names(&collision.rating.shared, 2)).beside(sides)
+        let shared = marks::names(&collision.rating.shared, 2);
+        let sides =
+            say(Ink::Text, self.name(&collision.a.agent)).muted(" and ").text(self.name(&collision.b.agent));
+        let start = state.pad(if width >= 90 { 13 } else { 8 }).text(" ");
+        if is_wide {
+            start.column(file, file_width).column(shared, (width / 6).min(28)).then(sides)
+        } else {
+            start.then(file).beside(shared).beside(sides)
+        }
     }
 
     /// The time and the author that start a record's row.
-    fn stamped(&self, time: crate::protocol::Timestamp, name: &str, width: usize) -> Words {
+    fn stamped(&self, time: Timestamp, name: &str, width: usize) -> Words {
         Words::default()
             .column(say(Ink::Muted, self.clock(time)), if width >= NARROW - 12 { 9 } else { 0 })
             .column(say(Ink::Text, name), self.name_width(width))

@@ -21,10 +21,10 @@ impl Canvas<'_> {
         if area.is_empty() {
             return;
         }
-        let mut x = area.x;
+        let (mut x, plain) = (area.x, Style::reset().patch(self.theme.style(Ink::Background)));
         for (text, ink) in words.cut(area.width.into()).runs() {
             let room = usize::from(area.right().saturating_sub(x));
-            x = self.buffer.set_stringn(x, area.y, text, room, self.theme.style(ink)).0;
+            x = self.buffer.set_stringn(x, area.y, text, room, plain.patch(self.theme.style(ink))).0;
         }
     }
 
@@ -97,7 +97,7 @@ impl Canvas<'_> {
         let length = (height * height / total).max(1);
         let start = offset.min(total - height) * (height - length) / (total - height);
         let track = Rect { x: inner.right(), width: 1, ..inner };
-        (start..start + length).for_each(|row| self.put(track, row, say(Ink::Muted, "┃")));
+        (start..start + length).for_each(|row| self.put(track, row, say(Ink::Text, "┃")));
     }
 
     /// Shows `lines` from `offset` inside a panel, and gives the largest offset that makes sense.

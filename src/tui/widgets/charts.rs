@@ -5,7 +5,7 @@ use crate::tui::theme::Ink;
 
 /// A cell for each count, on a scale whose top is `max`.
 pub fn sparkline(counts: &[u32], max: u32) -> Words {
-    const LEVELS: [char; 7] = ['▂', '▂', '▃', '▄', '▅', '▆', '▇'];
+    const LEVELS: [char; 5] = ['▂', '▃', '▄', '▅', '▆'];
     counts.iter().fold(Words::default(), |line, &count| match count {
         0 => line.ink(Ink::Border, '▁'),
         _ => line.ink(Ink::Accent, LEVELS[scaled(count.into(), max.into(), LEVELS.len()) - 1]),
@@ -18,9 +18,9 @@ pub fn bar(ink: Ink, value: u64, max: u64, width: usize) -> Words {
     say(ink, "━".repeat(filled)).pad(width)
 }
 
-/// A shade for `value`, which reads without colour.
-pub fn shade(value: u64, max: u64) -> char {
-    ['·', '░', '▒', '▓', '█'][scaled(value, max, 4)]
+/// A block as tall as `value`, which reads without colour.
+pub fn level(value: u64, max: u64) -> char {
+    ['·', '▂', '▄', '▆', '▇'][scaled(value, max, 4)]
 }
 
 /// From 0 to `steps`; only zero gives 0.

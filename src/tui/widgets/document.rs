@@ -6,6 +6,7 @@ use super::words::{Words, say};
 use crate::tui::theme::Ink;
 
 const LABEL_WIDTH: usize = 10;
+const GUTTER: usize = 4;
 
 pub struct Document {
     pub width: usize,
@@ -50,6 +51,28 @@ impl Document {
     pub fn fields(&mut self, label: &str, values: impl IntoIterator<Item = Words>) {
         for (index, value) in values.into_iter().enumerate() {
             self.field(if index == 0 { label } else { "" }, value);
+        }
+    }
+
+    /// Side by side if the document is at least `from_width` wide, and else one after the other.
+    pub fn columns(
+        &mut self,
+        from_width: usize,
+        left: impl FnOnce(&mut Self),
+        right: impl FnOnce(&mut Self),
+    ) {
+        if self.width < from_width {
+            left(self);
+            return right(self);
+        }
+        let half = (self.width - GUTTER) / 2;
+        let (mut first, mut second) = (Self::new(half), Self::new(half));
+        left(&mut first);
+        right(&mut second);
+        self.gap();
+        for row in 0..first.lines.len().max(second.lines.len()) {
+            let cell = |column: &Self| column.lines.get(row).cloned().unwrap_or_default();
+            self.line(cell(&first).pad(half + GUTTER).then(cell(&second)));
         }
     }
 

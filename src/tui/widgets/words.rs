@@ -21,6 +21,16 @@ pub fn say(ink: Ink, text: impl Display) -> Words {
     Words::default().ink(ink, text)
 }
 
+/// Text in which a `command` stands out, without its quotes.
+pub fn prose(ink: Ink, text: &str) -> Words {
+    if text.matches('`').count() % 2 == 1 {
+        return say(ink, text);
+    }
+    text.split('`')
+        .zip([ink, Ink::Accent].into_iter().cycle())
+        .fold(Words::default(), |line, (run, ink)| line.ink(ink, run))
+}
+
 impl Words {
     pub fn ink(mut self, ink: Ink, text: impl Display) -> Self {
         self.runs.push((clean(text.to_string()), ink));

@@ -2,13 +2,13 @@
 
 use crate::protocol::text::{counted, listed};
 use crate::protocol::{
-    Basis, Break, Collision, Contract, Escalation, Opinion, Place, RefereeOutcome, Rewrite, Side, UseSite,
-    Verdict,
+    AgentId, Basis, Break, Collision, Contract, Escalation, Opinion, Place, RefereeOutcome, Rewrite, Side,
+    UseSite, Verdict,
 };
 use crate::tui::app::entry::Thing;
 use crate::tui::theme::Ink;
-use crate::tui::views::marks;
 use crate::tui::views::scene::Scene;
+use crate::tui::views::{NARROW, marks};
 use crate::tui::widgets::document::Document;
 use crate::tui::widgets::words::{Words, path, say};
 
@@ -17,7 +17,7 @@ const SHOWN_USES: usize = 50;
 impl Scene<'_> {
     /// For queue items that have no sides.
     pub(super) fn case_in_brief(&self, thing: &Thing, document: &mut Document) {
-        let is_narrow = document.width < crate::tui::views::NARROW;
+        let is_narrow = document.width < NARROW;
         let lines = match *thing {
             Thing::Break(found, contract) => {
                 let uses = listed(
@@ -163,15 +163,12 @@ impl Scene<'_> {
         }
     }
 
-    fn whose(&self, agent: Option<&crate::protocol::AgentId>, place: &Place) -> Words {
-        let name = agent.map(|agent| self.name(agent));
-        match (name, place.branch.as_deref()) {
-            (Some(name), Some(branch)) if name != branch => {
-                say(Ink::Text, name).muted(" on ").ink(Ink::Accent, branch)
-            }
-            (Some(name), _) => say(Ink::Text, name),
-            (None, branch) => say(Ink::Accent, branch.unwrap_or("another checkout")),
-        }
+    fn whose(&self, agent: Option<&AgentId>, place: &Place) -> Words {
+        let Some(name) = agent.map(|agent| self.name(agent)) else {
+            return say(Ink::Accent, place.branch.as_deref().unwrap_or("another checkout"));
+        };
+        let branch = marks::branch(place.branch.as_deref(), &name);
+        say(Ink::Text, name).muted(if branch.width() > 0 { " on " } else { "" }).then(branch)
     }
 
     fn contract(&self, contract: &Contract, document: &mut Document) {

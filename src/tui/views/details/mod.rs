@@ -4,13 +4,14 @@ mod cases;
 mod records;
 mod sides;
 
-use super::marks;
 use super::scene::Scene;
-use crate::protocol::{Message, Notice, Symbol};
+use super::{WIDE, marks};
+use crate::agent::advice;
+use crate::protocol::{Audience, Message, Notice, Symbol};
 use crate::tui::app::entry::{Entry, Thing};
 use crate::tui::app::facets::Facets;
 use crate::tui::app::panes::Pane;
-use crate::tui::offers::choices;
+use crate::tui::offers::{Offer, choices};
 use crate::tui::theme::Ink;
 use crate::tui::widgets::document::Document;
 use crate::tui::widgets::words::{Words, say};
@@ -66,6 +67,14 @@ impl Scene<'_> {
 
     /// For the selection only, as its keys are part of it.
     pub fn describe(&self, thing: &Thing, document: &mut Document) {
+        document.columns(
+            WIDE - 4,
+            |left| self.facts_and_keys(thing, left),
+            |right| self.background(thing, right),
+        );
+    }
+
+    fn facts_and_keys(&self, thing: &Thing, document: &mut Document) {
         if let Some(sides) = self.sides(thing) {
             sides::in_full(&sides, document);
         }
@@ -76,6 +85,9 @@ impl Scene<'_> {
             document.heading("Keys");
             keys.into_iter().for_each(|(key, consequence)| document.hanging(key, consequence));
         }
+    }
+
+    fn background(&self, thing: &Thing, document: &mut Document) {
         self.evidence(thing, document);
         let item = self.app.selected().and_then(Entry::item_id);
         self.messages(document, |message| match thing {
@@ -86,7 +98,7 @@ impl Scene<'_> {
     }
 
     fn keys(&self) -> Vec<(Words, Words)> {
-        let key = |(command, offer): (_, crate::tui::offers::Offer)| {
+        let key = |(command, offer): (_, Offer)| {
             (self.key(command).muted(" → "), say(Ink::Text, offer.consequence))
         };
         choices(self.app).into_iter().map(key).collect()
@@ -102,9 +114,9 @@ impl Scene<'_> {
         for message in messages {
             let text = match &message.notice {
                 Notice::Tell { text, .. } => format!("“{text}”"),
-                notice => crate::agent::advice::word(notice, message.audience),
+                notice => advice::word(notice, message.audience),
             };
-            let whose = if message.audience == crate::protocol::Audience::Person { "'s person" } else { "" };
+            let whose = if message.audience == Audience::Person { "'s person" } else { "" };
             let when = self.ago(message.delivered.unwrap_or(message.queued));
             document.line(
                 marks::delivery(message)

@@ -67,7 +67,7 @@ impl Scene<'_> {
     fn about_agent(&self, agent: &Agent, document: &mut Document) {
         document.field("now", self.doing(agent).0);
         document.field("task", marks::task(agent.task.as_deref()));
-        document.field("agent", say(Ink::Text, format!("{}'s {}", agent.developer, agent.product)));
+        document.field("agent", say(Ink::Text, format!("{}, run by {}", agent.product, agent.developer)));
         document.optional("parent", agent.parent.as_ref().map(|parent| self.name(parent)));
         document.optional("branch", agent.place.branch.as_ref());
         document.optional("worktree", agent.place.worktree.as_ref());
@@ -93,7 +93,7 @@ impl Scene<'_> {
         let peer = self.rows.peer(agent, self.now);
         document.field(
             "agent",
-            say(Ink::Strong, peer.name).beside(say(Ink::Accent, peer.branch.unwrap_or_default())),
+            say(Ink::Strong, &peer.name).beside(marks::branch(peer.branch.as_deref(), &peer.name)),
         );
         document.field("task", marks::task(peer.task.as_deref()));
     }
@@ -186,7 +186,7 @@ impl Scene<'_> {
     fn about_event(&self, event: &Event, document: &mut Document) {
         document.field("when", self.when(event.ts));
         let name = say(Ink::Strong, self.name_or(&event.agent, &event.agent_name));
-        document.field("agent", name.muted(format!(", {}'s {}", event.developer, event.product)));
+        document.field("agent", name.muted(format!(" ({}, run by {})", event.product, event.developer)));
         document.optional("branch", event.branch.as_ref());
         document.field("task", marks::task(event.task.as_deref()));
         let file = event.path.as_ref().map(|file| path(file, usize::MAX)).unwrap_or_default();

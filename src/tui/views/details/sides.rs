@@ -138,7 +138,7 @@ pub fn in_full(sides: &[SideView; 2], document: &mut Document) {
             path(file, width / 2).muted(line.map(|line| format!(":{line}")).unwrap_or_default())
         });
         let place = file.unwrap_or_default().beside(marks::lines(view.lines));
-        let name = name.beside(say(Ink::Accent, view.branch.as_deref().unwrap_or_default()));
+        let name = name.beside(marks::branch(view.branch.as_deref(), &view.name));
         let fits_beside = name.width() + place.width() + 2 <= width;
         document.line(if fits_beside { name.spread(place.clone(), width) } else { name });
         document.hanging(indent(), marks::task(view.task.as_deref()));

@@ -1,0 +1,108 @@
+//! The map: each agent to the right of the one that it waits for, or whose change it uses.
+
+mod sheet;
+
+use ratatui::layout::Rect;
+
+use self::sheet::{Sheet, legend};
+use super::{NARROW, Painter, WIDE, marks};
+use crate::tui::app::Target;
+use crate::tui::app::entry::{Entry, Thing};
+use crate::tui::app::panes::Pane;
+use crate::tui::theme::Ink;
+use crate::tui::widgets::canvas::{cells, padded, size, split_left, split_top};
+use crate::tui::widgets::words::{Words, say};
+
+const CARD_WIDTH: usize = 38;
+const CARD_HEIGHT: usize = 4;
+
+impl Painter<'_> {
+    pub(super) fn map(&mut self, area: Rect) {
+        let (width, height) = size(area);
+        let (area, side) = split_left(area, if width >= WIDE { width - CARD_WIDTH } else { width });
+        let inner = self.pane(area, Pane::Map);
+        self.canvas.label(area, height.saturating_sub(1), legend(area.width.into()));
+        if let undrawn @ 1.. = self.app.room.graph.undrawn {
+            self.canvas.label(area, 0, say(Ink::Muted, format!("{undrawn} more pairs in Collisions")));
+        }
+        let inner = if side.is_empty() { self.warning_lines(inner) } else { inner };
+        let below_cards = self.warning_cards(side);
+        self.details(below_cards);
+        let Some(Entry::Agent(selected)) = self.app.selected() else {
+            return self.explain_empty(inner, Pane::Map);
+        };
+
+        let text = padded(inner);
+        let (width, height) = size(text);
+        let sheet = Sheet::fitting(self.scene, width, height);
+        let own_nodes = || sheet.nodes.iter().filter(|node| !node.is_mention);
+        let top = own_nodes().find(|node| node.agent == selected).map_or(0, |node| node.top);
+        let offset = self.app.list(Pane::Map).offset.min(top.saturating_sub(1));
+        let offset = offset
+            .max((top + sheet.node_height).saturating_sub(height))
+            .min(sheet.height.saturating_sub(height));
+        for node in own_nodes().filter(|node| (offset..offset + height).contains(&node.top)) {
+            let (x, y) = (text.x + cells(node.x), text.y + cells(node.top - offset));
+            let place = Rect::new(x, y, cells(sheet.node_width), cells(sheet.node_height));
+            self.target(place.intersection(text), Target::Row(Pane::Map, Entry::Agent(node.agent.clone())));
+        }
+        self.canvas.put_all(text, sheet.lines(offset..offset + height));
+        self.canvas.scrollbar(inner, offset, sheet.height);
+        self.drawn.windows.insert(Pane::Map, (offset, height));
+    }
+
+    fn warnings(&self) -> Vec<Thing<'_>> {
+        self.app.room.queue.iter().filter_map(|item| self.app.room.subject(&item.subject)).collect()
+    }
+
+    /// Takes the top of `area` for them, and gives the rest.
+    fn warning_cards(&mut self, mut area: Rect) -> Rect {
+        let (scene, room) = (self.scene, &self.app.room);
+        let fitting = if area.is_empty() { 0 } else { usize::from(area.height) * 3 / 5 / CARD_HEIGHT };
+        for (index, item) in room.queue.iter().take(fitting).enumerate() {
+            let Some(thing) = room.subject(&item.subject) else { continue };
+            let card;
+            (card, area) = split_top(area, CARD_HEIGHT);
+            let (ink, mark, name) = marks::kind(&thing);
+            let text = padded(self.canvas.panel(card, say(ink, format!("{mark} {name}")), ink));
+            self.canvas.label(card, 0, say(Ink::Muted, scene.age(item.since)));
+            self.canvas.put_all(
+                text,
+                scene.headline(&thing, NARROW).cut(2 * CARD_WIDTH - 16).wrap(text.width.into()),
+            );
+            if index + 1 == fitting && room.queue.len() > fitting {
+                self.canvas.label(
+                    card,
+                    CARD_HEIGHT - 1,
+                    say(Ink::Muted, format!("{} more in Decide", room.queue.len() - fitting)),
+                );
+            }
+        }
+        area
+    }
+
+    /// Where there is no room for cards: how many warnings of each kind, at the top right.
+    fn warning_lines(&mut self, inner: Rect) -> Rect {
+        let mut counts: Vec<((Ink, char, &str), usize)> = Vec::new();
+        for kind in self.warnings().iter().map(marks::kind) {
+            match counts.iter_mut().find(|(known, _)| *known == kind) {
+                Some((_, count)) => *count += 1,
+                None => counts.push((kind, 1)),
+            }
+        }
+        let (line, rest) = split_top(inner, counts.len().min(1));
+        let width = usize::from(padded(line).width);
+        let chip = |((ink, mark, name), count): ((Ink, char, &str), usize)| {
+            say(
+                ink,
+                if width < NARROW { format!("{mark} {count}") } else { format!("{mark} {count} {name}") },
+            )
+        };
+        self.canvas.put(
+            padded(line),
+            0,
+            counts.into_iter().map(chip).fold(Words::default(), Words::beside).align_right(width),
+        );
+        rest
+    }
+}

@@ -1,0 +1,245 @@
+//! The map's layout: boxes for agents, and labelled lines between them.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use crate::protocol::AgentId;
+use crate::protocol::text::listed;
+use crate::tui::app::entry::Entry;
+use crate::tui::app::graph::{Edge, Node, Tie};
+use crate::tui::theme::Ink;
+use crate::tui::views::scene::Scene;
+use crate::tui::views::{NARROW, WIDE};
+use crate::tui::widgets::document::rule;
+use crate::tui::widgets::words::{Words, say};
+
+/// The arrowhead and the fork, before a line's own pattern.
+const TRUNK: usize = 3;
+
+pub struct Place<'a> {
+    pub agent: &'a AgentId,
+    /// The agent has its own node elsewhere.
+    pub is_mention: bool,
+    pub x: usize,
+    pub top: usize,
+}
+
+/// The whole map, before it is scrolled.
+pub struct Sheet<'a> {
+    scene: &'a Scene<'a>,
+    width: usize,
+    pub height: usize,
+    pub node_width: usize,
+    /// 1 is a bare name; more is a box.
+    pub node_height: usize,
+    edge_width: usize,
+    columns: usize,
+    pub nodes: Vec<Place<'a>>,
+    /// What is not a node, with its column and row.
+    strokes: Vec<(usize, usize, Words)>,
+    /// Nodes whose dependents would not fit to their right.
+    continued: VecDeque<&'a Node>,
+}
+
+impl<'a> Sheet<'a> {
+    /// With the largest nodes that let all of it show, or else with bare names.
+    pub fn fitting(scene: &'a Scene<'a>, width: usize, height: usize) -> Self {
+        let mut boxed =
+            [4, 3].into_iter().filter(|_| width >= NARROW).map(|rows| Self::of(scene, width, rows));
+        boxed.find(|sheet| sheet.height <= height).unwrap_or_else(|| Self::of(scene, width, 1))
+    }
+
+    fn of(scene: &'a Scene<'a>, width: usize, node_height: usize) -> Self {
+        let graph = &scene.app.room.graph;
+        let has_chain =
+            graph.trees.iter().flat_map(|tree| &tree.children).any(|child| !child.children.is_empty());
+        let columns = if has_chain && width >= WIDE { 3 } else { 2 };
+        let node_width = (width * 2 / (3 * columns)).clamp(4, 30);
+        let edge_width = (width.saturating_sub(columns * node_width) / (columns - 1)).clamp(TRUNK + 1, 40);
+        let (height, nodes, strokes, continued) = Default::default();
+        let mut sheet = Self {
+            scene,
+            width,
+            height,
+            node_width,
+            node_height,
+            edge_width,
+            columns,
+            nodes,
+            strokes,
+            continued,
+        };
+        for tree in &graph.trees {
+            sheet.tree(tree, false);
+            while let Some(node) = sheet.continued.pop_front() {
+                sheet.tree(node, true);
+            }
+        }
+        sheet.loose(&graph.loose);
+        sheet
+    }
+
+    fn next_row(&self) -> usize {
+        self.height + usize::from(self.height > 0 && self.node_height == 1)
+    }
+
+    fn tree(&mut self, root: &'a Node, is_mention: bool) {
+        let top = self.next_row();
+        self.node(&root.agent, is_mention, 0, top);
+        self.dependents(root, 0, top);
+    }
+
+    /// Draws those that depend on `parent`, which is at `column` and `top`. Gives the row after them.
+    fn dependents(&mut self, parent: &'a Node, column: usize, top: usize) -> usize {
+        if column + 1 == self.columns {
+            self.continued.extend(Some(parent).filter(|parent| !parent.children.is_empty()));
+            return top;
+        }
+        let (x, anchor) = (
+            column * (self.node_width + self.edge_width) + self.node_width,
+            usize::from(self.node_height > 1),
+        );
+        let (mut next, mut lines) = (top, Vec::new());
+        for child in &parent.children {
+            self.node(&child.agent, child.is_mention, x + self.edge_width, next);
+            lines.extend(child.edges.iter().enumerate().map(|(index, edge)| (next + anchor + index, edge)));
+            let own = next + self.node_height.max(anchor + child.edges.len());
+            next = self.dependents(child, column + 1, next).max(own);
+        }
+        let (Some(&(first, strongest)), Some(&(last, _))) = (lines.first(), lines.last()) else { return top };
+        let trunk = style_of(strongest.tie).0;
+        for row in first..=last {
+            let piece = match lines.iter().find(|(own, _)| *own == row) {
+                None => say(trunk, "  │"),
+                Some((_, edge)) if first == last => say(trunk, "◂").then(line(edge, self.edge_width - 1)),
+                Some((_, edge)) => {
+                    let fork = if row == first {
+                        "◂─┬"
+                    } else if row == last {
+                        "  ╰"
+                    } else {
+                        "  ├"
+                    };
+                    say(trunk, fork).then(line(edge, self.edge_width - TRUNK))
+                }
+            };
+            self.put(x, row, piece);
+        }
+        next
+    }
+
+    fn loose(&mut self, agents: &'a [AgentId]) {
+        let mut top = self.next_row();
+        if !agents.is_empty() && top > 0 {
+            self.put(0, top, rule(say(Ink::Muted, "On their own"), self.width));
+            top += 1;
+        }
+        let across = ((self.width + 1) / (self.node_width + 1)).max(1);
+        for (index, agent) in agents.iter().enumerate() {
+            self.node(
+                agent,
+                false,
+                index % across * (self.node_width + 1),
+                top + index / across * self.node_height,
+            );
+        }
+    }
+
+    fn node(&mut self, agent: &'a AgentId, is_mention: bool, x: usize, top: usize) {
+        self.height = self.height.max(top + self.node_height);
+        self.nodes.push(Place { agent, is_mention, x, top });
+    }
+
+    fn put(&mut self, x: usize, row: usize, words: Words) {
+        self.height = self.height.max(row + 1);
+        self.strokes.push((x, row, words));
+    }
+
+    /// Only the nodes in `rows` are painted, so a large room costs no more than a small one.
+    pub fn lines(&self, rows: Range<usize>) -> Vec<Words> {
+        let near =
+            self.nodes.iter().filter(|node| node.top < rows.end && rows.start < node.top + self.node_height);
+        let painted =
+            near.flat_map(|node| (node.top..).zip(self.paint(node)).map(|(row, words)| (node.x, row, words)));
+        let strokes = self.strokes.iter().filter(|(_, row, _)| rows.contains(row)).cloned();
+        let mut pieces: Vec<_> = painted.chain(strokes).filter(|(_, row, _)| rows.contains(row)).collect();
+        pieces.sort_by_key(|(x, ..)| *x);
+        let mut lines = vec![Words::default(); rows.len()];
+        for (x, row, words) in pieces {
+            let line = &mut lines[row - rows.start];
+            *line = std::mem::take(line).pad(x).then(words);
+        }
+        lines
+    }
+
+    fn paint(&self, &Place { agent: id, is_mention, .. }: &Place) -> Vec<Words> {
+        let (scene, width) = (self.scene, self.node_width);
+        let Some(agent) = scene.rows.agents.get(id) else { return Vec::new() };
+        let is_selected =
+            !is_mention && matches!(scene.app.selected(), Some(Entry::Agent(selected)) if selected == id);
+        let name =
+            if is_mention { say(Ink::Muted, format!("↑ {}", scene.name(id))) } else { scene.badge(agent) };
+        let name = |max: usize| match say(Ink::Key, if is_selected { "▸" } else { " " })
+            .then(name.clone().cut(max.saturating_sub(2)))
+            .text(" ")
+        {
+            name if is_selected => name.recolor(Ink::Tab),
+            name => name,
+        };
+        let task = agent.task.as_deref().unwrap_or_default();
+        if self.node_height == 1 {
+            let name = name(width);
+            return vec![if name.width() + 12 <= width { name.muted(task).cut(width - 1) } else { name }];
+        }
+        let (border, inside) = (if is_selected { Ink::Focus } else { Ink::Border }, width - 2);
+        let title = name(inside);
+        let rest = "─".repeat(inside.saturating_sub(title.width()));
+        let text = [say(if is_mention { Ink::Muted } else { Ink::Text }, task), scene.doing(agent).0];
+        let boxed =
+            |words: Words| say(border, "│ ").then(words.cut(inside - 2).pad(inside - 2)).ink(border, " │");
+        let mut lines = vec![say(border, "╭").then(title).ink(border, format!("{rest}╮"))];
+        lines.extend(text.into_iter().take(self.node_height - 2).map(boxed));
+        lines.push(say(border, format!("╰{}╯", "─".repeat(inside))));
+        lines
+    }
+}
+
+/// The ink, the pattern and the name of a line.
+fn style_of(tie: Tie) -> (Ink, &'static str, &'static str) {
+    match tie {
+        Tie::Waits => (Ink::Warning, "·", "waits for"),
+        Tie::Uses => (Ink::Uses, "─", "uses"),
+        Tie::BreaksOnMerge => (Ink::Uses, "━━ ", "breaks on"),
+        Tie::Collides => (Ink::Danger, "─", "both edit"),
+    }
+}
+
+/// Exactly `width` cells of the edge's pattern, with its label in the middle.
+fn line(edge: &Edge, width: usize) -> Words {
+    let (ink, pattern, verb) = style_of(edge.tie);
+    let about = listed(&edge.about, 1);
+    let long = say(ink, format!("{verb} {about}"));
+    let label = if long.width() + 6 <= width { long } else { say(ink, about).cut(width.saturating_sub(4)) };
+    let label = if label.width() > 1 { say(ink, " ").then(label).text(" ") } else { Words::default() };
+    let stroke = |length: usize| say(ink, pattern.chars().cycle().take(length).collect::<String>());
+    let spare = width - label.width();
+    stroke(spare / 2).then(label).then(stroke(spare - spare / 2))
+}
+
+pub fn legend(width: usize) -> Words {
+    let entry = |tie, meaning: &str| {
+        let (ink, pattern, _) = style_of(tie);
+        say(ink, pattern.chars().cycle().take(if width < NARROW { 2 } else { 5 }).collect::<String>())
+            .muted(format!(" {meaning}"))
+    };
+    let meanings = if width < 72 {
+        ["waits", "uses", "breaks"]
+    } else {
+        ["waits for", "uses its change", "breaks on merge"]
+    };
+    [Tie::Waits, Tie::Uses, Tie::BreaksOnMerge]
+        .into_iter()
+        .zip(meanings)
+        .map(|(tie, meaning)| entry(tie, meaning))
+        .fold(Words::default(), Words::beside)
+}
