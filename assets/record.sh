@@ -1,0 +1,101 @@
+#!/usr/bin/env bash
+# Remakes the pictures in this folder by playing `agentmash-tui demo` in a real xterm.
+#
+#   assets/record.sh [BINARY]      (default: target/release/agentmash-tui)
+#
+# Needs Debian's tmux, xterm, xvfb, imagemagick and fonts-dejavu-core.
+set -euo pipefail
+
+assets=$(dirname "$(realpath "$0")")
+binary=$(realpath "${1:-$assets/../target/release/agentmash-tui}")
+readonly size=112x32 background='#14161b' foreground='#d8dee9'
+
+scratch=$(mktemp -d)
+mux=(tmux -u -S "$scratch/socket" -f /dev/null)
+started=()
+frames=()
+
+clean_up() {
+  "${mux[@]}" kill-server 2>/dev/null || true
+  kill "${started[@]}" 2>/dev/null || true
+  rm -rf "$scratch"
+}
+trap clean_up EXIT
+
+# within_a_minute COMMAND...: runs it until it succeeds.
+within_a_minute() {
+  for _ in {1..600}; do
+    "$@" && return
+    sleep 0.1
+  done
+  echo "gave up waiting for: $*" >&2
+  exit 1
+}
+
+shows() { [[ $("${mux[@]}" capture-pane -p 2>/dev/null) =~ $1 ]]; }
+await() { within_a_minute shows "$1"; }
+press() { "${mux[@]}" send-keys "$@"; }
+
+# choose PATTERN: moves the cursor down to the row that matches.
+choose() {
+  press g
+  within_a_minute step_to "$1"
+}
+step_to() { sleep 0.2 && shows "▸ . $1" || { press j && false; }; }
+
+photograph() {
+  sleep 0.2
+  import -window root -trim +repage "$1"
+}
+
+# frame HUNDREDTHS: adds the screen to the animation, for this long.
+frame() {
+  local file="$scratch/frame-${#frames[@]}.png"
+  photograph "$file"
+  frames+=(-delay "$1" "$file")
+}
+
+still() { photograph "$scratch/still.png" && convert "$scratch/still.png" -strip +dither -colors 255 "PNG8:$assets/$1.png"; }
+
+export LANG=C.UTF-8 COLORTERM=truecolor
+Xvfb -displayfd 3 -screen 0 1280x800x24 -nolisten tcp 3>"$scratch/display" 2>/dev/null &
+started+=($!)
+within_a_minute test -s "$scratch/display"
+DISPLAY=:$(<"$scratch/display") xterm -u8 -tn xterm-256color -fa 'DejaVu Sans Mono' -fs 11 -b 12 -bw 0 \
+  -bg "$background" -fg "$foreground" -geometry "$size+0+0" \
+  -e "${mux[@]}" start-server \; set -g status off \; set -s escape-time 0 \; \
+  set -g default-terminal tmux-256color \; set -as terminal-features ',*:RGB' \; \
+  new-session "$(printf '%q' "$binary") demo --theme dark" 2>/dev/null &
+started+=($!)
+DISPLAY=:$(<"$scratch/display")
+export DISPLAY
+
+# The queue fills.
+await 'Agents 6'
+for count in 1 2 3 4 5; do
+  await "Needs you [$count-9]"
+  frame 70
+done
+await 'Needs you 6'
+choose 'Class C'
+still room
+frame 300
+press 5 && still map && frame 300
+press 2 && still decide
+
+# Look at both changes, and pick a winner.
+press 1 v && await '\+ export function createUser' && frame 250
+press Escape && await 'Hot zones'
+press a && await 'sending in 3s' && frame 90
+await 'sending in [21]s' && frame 90
+await 'Needs you 5' && frame 150
+
+# Tell an agent about a break, and see it mend the call.
+press 4 && await 'Broken: ' && frame 280
+press t && await 'sending in' && frame 120
+await 'Changed, with no break found' && frame 150
+press 8 && await 'Edits by day' && still digest && frame 300
+press q
+within_a_minute eval '! "${mux[@]}" has-session 2>/dev/null'
+
+convert "${frames[@]}" -loop 0 +dither -colors 96 -layers Optimize "$assets/demo.gif"
