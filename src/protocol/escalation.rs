@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AgentId, EscalationId, LineCount, Person, Place, Pool, Purpose, RepoPath, Symbol, Target, Timestamp,
-    words,
+    AgentId, ContentHash, EscalationId, LineCount, Person, Place, Pool, Purpose, RepoPath, Symbol, Target,
+    Timestamp, words,
 };
 
 words! {
@@ -40,6 +40,8 @@ pub struct Party {
     pub path: Option<RepoPath>,
     pub line: Option<u32>,
     pub lines: Option<LineCount>,
+    /// The file as its disputed edit would leave it. Only the agent's own machine has the text.
+    pub proposed: Option<ContentHash>,
     /// When it was given its directive.
     pub heard: Option<Timestamp>,
 }

@@ -17,6 +17,7 @@ impl Room {
             let party = case.party_mut(side);
             if let Some(file) = edit.files.iter().find(|file| party.path.as_ref() == Some(&file.path)) {
                 (party.line, party.lines) = (file.line, Some(file.lines));
+                party.proposed.clone_from(&file.after);
             }
         });
         let goes_on = self.is_kin(&edit.agent, &self.ledger.get::<Escalation>(&id)?.a.agent);
@@ -135,6 +136,7 @@ impl Room {
             path,
             line: touch.and_then(|touch| touch.line),
             lines: touch.map(|touch| touch.lines),
+            proposed: None,
             heard: None,
         }
     }

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+mod newcomer;
 mod rooms;
 mod ssh;
 #[path = "../support/mod.rs"]

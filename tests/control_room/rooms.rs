@@ -51,7 +51,9 @@ fn a_room_that_was_never_reached_does_not_look_empty() {
 fn what_could_not_be_sent_on_quitting_is_printed() {
     let (shop, mut server) = (Shop::new(), TeamServer::start());
     let room = server.create_room("storefront");
-    ["bob", "carol"].map(|developer| room.edit(developer, "src/pay.ts", &["chargeCard"]));
+    for developer in ["bob", "carol"] {
+        room.edit(developer, "src/pay.ts", &["chargeCard"]);
+    }
     let mut screen = shop.open(&room.args(&[]), 120, 40);
     screen.wait_for("Needs you 1");
     server.kill();

@@ -103,7 +103,6 @@ fn an_escalation_is_decided_over_ssh_and_the_program_goes_with_the_connection() 
     let pid = Pid::from_raw(pid.trim().parse().unwrap()).unwrap();
     assert!(test_kill_process(pid).is_ok());
     screen.signal(Signal::KILL);
-    let killed = std::time::Instant::now();
     // Where nothing reaps orphans, it stays listed as a zombie.
     let state = || {
         remote
@@ -115,7 +114,6 @@ fn an_escalation_is_decided_over_ssh_and_the_program_goes_with_the_connection() 
     eventually("the control room to end", || {
         matches!(state().unwrap().stdout.trim_ascii(), [] | [b'Z', ..]).then_some(())
     });
-    eprintln!("gone after {:?}", killed.elapsed());
 }
 
 #[test]

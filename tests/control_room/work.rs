@@ -52,7 +52,11 @@ fn quitting_inside_the_undo_window_still_sends_the_decision() {
     let said = shop.dispute(|| {
         screen.wait_for("Class C");
         screen.press("gv");
-        screen.wait_for_all(&["+ export function createUser(name: string, by:", "not in the file yet"]);
+        screen.wait_for_all(&[
+            "+ export function createUser(name: string, by:",
+            "not in the file yet",
+            "+   return { name: name.trim() };",
+        ]);
         screen.press("aq");
     });
     assert!(said.refused().contains("deletes"));
@@ -125,37 +129,4 @@ fn a_break_is_told_from_the_radar_and_goes_when_the_call_is_mended() {
     screen.wait_until("its delivery", |shown| shown.contains("✓ delivered") && !shown.contains("queued"));
     caller.edit_anyway(SIGNUP, "'bea'", "'bea', 'form'");
     screen.wait_until("no break", |shown| shown.contains("no break found") && !shown.contains("Breaks"));
-}
-
-#[test]
-fn a_newcomer_settles_the_whole_demo_from_the_footer() {
-    let shop = Shop::new();
-    let mut screen = Pty::spawn(&shop.sandbox.command(&shop.sandbox.home(), &["demo"]), 80, 24);
-    screen.wait_for_all(&["DEMO", "Needs you 6"]);
-    let mut settled = Vec::new();
-    eventually("an empty queue", || {
-        let shown = screen.screen();
-        let (row, footer) = (shown.lines().find(|line| line.contains('▸')), shown.lines().last()?);
-        if !shown.contains("sending")
-            && let Some(kind) = row.and_then(|row| row.split_whitespace().nth(2))
-        {
-            // The first hint that is neither a message to type nor a way to look around.
-            let hints = footer
-                .trim()
-                .split("  ")
-                .filter(|hint| *hint != "t tell" && hint.starts_with(['a', 't', 'x']));
-            if let Some(hint) = { hints }.next() {
-                screen.press(&hint[..1]);
-                screen.wait_until("an answer", |now| now != shown);
-                settled.push(kind.to_owned());
-            }
-        }
-        assert!(!shown.contains("Failed"), "{shown}");
-        shown.contains("Nothing needs you").then_some(())
-    });
-    for kind in ["Class", "Turn", "Prompt", "Break", "Rewrite", "Collision"] {
-        assert!(settled.iter().any(|done| done == kind), "{kind} is not among {settled:?}");
-    }
-    screen.press("q");
-    assert!(screen.wait_for_exit().success());
 }

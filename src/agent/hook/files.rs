@@ -175,6 +175,13 @@ impl Proposal {
         self.0.iter().map(|versions| versions.describe(&visit.link.checkout)).collect()
     }
 
+    /// So that the control room can show a person the edit that waits for them.
+    pub fn keep_result(&self, visit: &Visit) {
+        for versions in &self.0 {
+            versions.after.keep(visit);
+        }
+    }
+
     /// Keeps the files as they are: for the hook after the edit, or as what a refusal has shown.
     pub fn remember(&self, visit: &Visit, stream_diff: bool) {
         for Versions { path, before, .. } in

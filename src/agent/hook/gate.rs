@@ -38,7 +38,11 @@ pub async fn pass(visit: &Visit, edit: &Edit) -> Reply {
             out_of_time: Instant::now() >= deadline,
             reach: visit.reach,
         };
-        match visit.link.gate(&gate).await {
+        let ruling = visit.link.gate(&gate).await;
+        if ruling.as_ref().is_ok_and(|ruling| matches!(ruling.passage, Passage::Wait | Passage::Parked)) {
+            proposal.keep_result(visit);
+        }
+        match ruling {
             Ok(ruling) if ruling.passage == Passage::Wait && !gate.out_of_time => {
                 waiting.get_or_insert_default().for_the_way(visit, deadline).await;
             }

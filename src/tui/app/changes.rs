@@ -28,6 +28,8 @@ pub struct Source {
     pub streamed: Option<DiffText>,
     /// The edit in question waits, so the file does not hold it.
     pub unwritten: bool,
+    /// The file as that edit would leave it.
+    pub proposed: Option<ContentHash>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -89,13 +91,14 @@ pub fn sources(thing: &Thing, rows: &Rows) -> Vec<Source> {
     };
     let mut sources: Vec<Source> = match *thing {
         Thing::Escalation(escalation) => {
-            let of_party = |party: &Party, unwritten| {
+            let of_party = |party: &Party, unwritten: bool| {
                 let path = party
                     .path
                     .clone()
                     .or_else(|| escalation.symbols.iter().find_map(|symbol| symbol.path()))?;
                 Some(Source {
                     unwritten,
+                    proposed: party.proposed.clone().filter(|_| unwritten),
                     who: party.name.clone(),
                     ..source(&party.agent, &party.place, &path, party.line)
                 })

@@ -55,11 +55,12 @@ impl List {
         self.cursor.is_none_or(|cursor| cursor + 1 == self.entries.len())
     }
 
-    /// Takes new entries, and says whether the selected one is gone.
-    pub fn replace(&mut self, entries: Vec<Entry>) -> bool {
+    /// Takes new entries, and gives the selected one if it is gone. A cursor that is at the top and
+    /// not drawn stays there.
+    pub fn replace(&mut self, entries: Vec<Entry>, shows_cursor: bool) -> Option<Entry> {
         let (selected, old) = (self.selected().cloned(), self.cursor.unwrap_or(0));
         self.entries = entries;
-        let follows = self.is_feed && old == 0;
+        let follows = (self.is_feed || !shows_cursor) && old == 0;
         let kept = selected.as_ref().filter(|_| !follows).and_then(|entry| self.position(entry));
         match kept {
             Some(new) => {
@@ -71,7 +72,7 @@ impl List {
             }
             None => self.land(old, true),
         }
-        selected.is_some() && kept.is_none() && !follows
+        selected.filter(|_| kept.is_none() && !follows)
     }
 
     pub fn select(&mut self, entry: &Entry) {

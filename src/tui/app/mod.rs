@@ -211,6 +211,11 @@ impl App {
         self.room.thing(self.selected()?)
     }
 
+    /// Moving scrolls a text, and not a list's cursor.
+    pub fn scrolls_text(&self) -> bool {
+        self.cover.is_some() || self.view == View::Digest
+    }
+
     pub fn filter_text(&self) -> &str {
         self.filters.get(&self.view).map_or("", Input::text)
     }

@@ -72,8 +72,8 @@ bindings! {
     Move {
         Down "down" ["j", "down"] 9 "Down";
         Up "up" ["k", "up"] 0 "Up";
-        Left "left" ["h", "left"] 6 "Fold a folder; the earlier period; the other side's changes";
-        Right "right" ["l", "right"] 6 "Unfold a folder; the later period; the other side's changes";
+        Left "left" ["h", "left"] 4 "Fold a folder; the earlier period; the other side's changes";
+        Right "right" ["l", "right"] 4 "Unfold a folder; the later period; the other side's changes";
         Top "top" ["g", "home"] 0 "To the top, where a feed follows new events";
         Bottom "bottom" ["G", "end"] 0 "To the bottom, where Activity loads older records";
         PageDown "page_down" ["pgdn", "ctrl-d"] 0 "A page down";

@@ -31,11 +31,11 @@ pub fn offer(app: &App, command: Command) -> Offered {
     let perform = |label: &str| Ok(Offer::new(label, Step::Perform(command)));
     let label_if = |shown: bool, label: &str| perform(if shown { label } else { "" });
     let run = |effect| Ok(Offer::new("", Step::Run(effect)));
-    let lists = app.cover.is_none() && app.view != View::Digest;
+    let lists = !app.scrolls_text();
     let has_rows = app.list(app.focus).count() > 1;
     match command {
         Command::Down if lists => label_if(has_rows, "move"),
-        Command::Down => label_if(app.drawn.scroll_limit > 0, "scroll"),
+        Command::Down => perform("scroll"),
         Command::Left | Command::Right => perform(sideways(app, command == Command::Left)?),
         Command::NextPane => {
             label_if(lists && app.view.panes().len() > 1 && !app.room.is_untouched(), "pane")

@@ -7,7 +7,7 @@ use anyhow::Context;
 use crate::agent::{cache, install};
 use crate::checkout::Checkout;
 use crate::client::{Address, Client, Dirs, Failure, connections};
-use crate::protocol::HistoryFilter;
+use crate::protocol::{ContentHash, HistoryFilter};
 use crate::room::digest::Thresholds;
 use crate::tui::app::changes::{Comparison, DiffLine, Source, diff_lines};
 use crate::tui::app::model::Older;
@@ -112,10 +112,24 @@ impl Workplace {
             return Ok(diff_lines(&sent.before, &sent.after, None));
         };
         let file = worktree.diff_of(&source.path).ok_or("It is not a text file, or it is too large.")?;
-        let earlier =
-            source.since.as_ref().and_then(|hash| String::from_utf8(cache::get(&self.dirs, hash)?).ok());
+        if let Some(proposed) = source.proposed.as_ref().and_then(|hash| self.awaited_text(hash)) {
+            return Ok(diff_lines(&file.after, &proposed, source.line));
+        }
+        let earlier = source.since.as_ref().and_then(|hash| self.text(hash));
         let lines = diff_lines(earlier.as_deref().unwrap_or(&file.before), &file.after, source.line);
         if lines.is_empty() { Err("The file is as it was when this branch began.") } else { Ok(lines) }
+    }
+
+    fn text(&self, hash: &ContentHash) -> Option<String> {
+        String::from_utf8(cache::get(&self.dirs, hash)?).ok()
+    }
+
+    /// A hook keeps its edit's text once the room has told it to wait, and the feed can be quicker.
+    fn awaited_text(&self, hash: &ContentHash) -> Option<String> {
+        [0, 50, 150, 400].into_iter().find_map(|pause| {
+            std::thread::sleep(Duration::from_millis(pause));
+            self.text(hash)
+        })
     }
 
     fn other_rooms(&self) -> Vec<(String, Address)> {

@@ -397,3 +397,16 @@ fn a_second_key_sends_nothing_while_the_first_decision_is_on_its_way_or_ahead_of
     desk.press("b").shows("on its way already").send(Msg::Answered(ticket, Ok("Stored".into())));
     assert_eq!(desk.press("b").wait(4).sent(), 0);
 }
+
+#[test]
+fn an_agent_that_falls_silent_does_not_drag_its_pane_down_with_it() {
+    let mut story = Story::new();
+    story.join("alice", Product::Claude, "early", "fall silent");
+    let mut desk = Desk::at(story, 80, 24);
+    desk.wait(400);
+    for n in 0..20 {
+        desk.story.join("alice", Product::Claude, &format!("late-{n}"), "keep working");
+        desk.wait(1);
+    }
+    desk.shows("● late-0 ").hides("○ early");
+}

@@ -141,17 +141,13 @@ pub fn distance(command: Command, page: isize) -> Option<isize> {
     })
 }
 
-fn scrolls_text(app: &App) -> bool {
-    app.cover.is_some() || app.view == View::Digest
-}
-
 fn page(app: &App) -> isize {
-    let listed = app.drawn.windows.get(&app.focus).filter(|_| !scrolls_text(app));
+    let listed = app.drawn.windows.get(&app.focus).filter(|_| !app.scrolls_text());
     listed.map_or(app.drawn.scroll_page, |(_, height)| *height).saturating_sub(1).max(1).cast_signed()
 }
 
 pub fn step(app: &mut App, by: isize) -> Vec<Effect> {
-    if scrolls_text(app) {
+    if app.scrolls_text() {
         scroll(app, by);
         return Vec::new();
     }

@@ -4,11 +4,11 @@ use super::{Effect, loads};
 use crate::client::FeedEvent;
 use crate::protocol::{Change, Presence, Timestamp};
 use crate::room::{self, Subject};
-use crate::tui::app::entry::Thing;
+use crate::tui::app::entry::{Entry, Thing};
 use crate::tui::app::facets::Facets;
 use crate::tui::app::filter::Filter;
 use crate::tui::app::graph::Graph;
-use crate::tui::app::panes::{self, View};
+use crate::tui::app::panes::{self, Pane, View};
 use crate::tui::app::zones::{ZoneNode, ZoneTree};
 use crate::tui::app::{App, Link};
 
@@ -112,8 +112,9 @@ fn relist(app: &mut App) {
         let (now, is_focused, by_filter) = (app.now, pane == app.focus, app.typing_filter);
         let list = app.list_mut(pane);
         list.hidden = hidden;
-        if list.replace(entries) {
-            list.slipped = Some(now).filter(|_| !by_filter);
+        if let Some(gone) = list.replace(entries, is_focused || pane == Pane::Queue) {
+            // No key could have been meant for a contract, which gives way to its break.
+            list.slipped = Some(now).filter(|_| !by_filter && !matches!(gone, Entry::Contract(_)));
             if is_focused {
                 (app.cover, app.scroll) = (None, 0);
             }

@@ -65,7 +65,8 @@ impl Painter<'_> {
             Some(Err(why)) => lines.extend(say(Ink::Muted, why).wrap(width)),
             // Each line takes a row at least, so those past the window need not be built.
             Some(Ok(diff)) => {
-                let is_cramped = !is_open && diff.len() + lines.len() > height;
+                let mut rows = diff.iter().flat_map(|line| diff_rows(line, width));
+                let is_cramped = !is_open && rows.nth(height.saturating_sub(lines.len())).is_some();
                 let diff = if is_cramped { from_the_spot(diff, source.line) } else { diff };
                 let (near, far) = diff.split_at(diff.len().min(self.app.scroll + height));
                 lines.extend(near.iter().flat_map(|line| diff_rows(line, width)));

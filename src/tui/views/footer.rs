@@ -53,6 +53,9 @@ impl Painter<'_> {
             let label = offer(app, binding.command).ok().filter(|offer| !offer.label.is_empty())?.label;
             let mut key = app.keymap.hint(binding.command);
             if binding.command == Command::Down {
+                if app.scrolls_text() && self.drawn.scroll_limit == 0 {
+                    return None;
+                }
                 key = format!("{key}/{}", app.keymap.hint(Command::Up));
             }
             Some((binding, hint(&key, &shortened(binding, &label, width))))

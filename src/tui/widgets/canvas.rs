@@ -2,7 +2,7 @@
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
-use ratatui::style::{Modifier, Style};
+use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Clear, Widget};
 
@@ -43,9 +43,10 @@ impl Canvas<'_> {
         self.buffer.set_style(area, self.theme.style(ink));
     }
 
+    /// In the muted style, as the faint attribute alone changes nothing on some light terminals.
     pub fn dim(&mut self, area: Rect) {
-        let faded = Style::new().add_modifier(Modifier::DIM).remove_modifier(Modifier::BOLD);
-        self.buffer.set_style(area, faded);
+        self.buffer.set_style(area, Style::reset().patch(self.theme.style(Ink::Background)));
+        self.tint(area, Ink::Muted);
     }
 
     pub fn clear(&mut self, area: Rect) {

@@ -14,7 +14,7 @@ use crate::tui::app::panes::Pane;
 use crate::tui::offers::{Offer, choices};
 use crate::tui::theme::Ink;
 use crate::tui::widgets::document::Document;
-use crate::tui::widgets::words::{Words, say};
+use crate::tui::widgets::words::{Words, prose, say};
 
 const THREAD_NOTES: usize = 8;
 
@@ -67,19 +67,31 @@ impl Scene<'_> {
 
     /// For the selection only, as its keys are part of it.
     pub fn describe(&self, thing: &Thing, document: &mut Document) {
-        document.columns(
-            WIDE - 4,
-            |left| self.facts_and_keys(thing, left),
-            |right| self.background(thing, right),
-        );
+        if document.width < WIDE - 4 {
+            self.facts(thing, document);
+            self.list_keys(document);
+            self.evidence(thing, document);
+            return self.conversation(thing, document);
+        }
+        let left = |column: &mut Document| {
+            self.facts(thing, column);
+            self.evidence(thing, column);
+        };
+        document.columns(0, left, |column| {
+            self.list_keys(column);
+            self.conversation(thing, column);
+        });
     }
 
-    fn facts_and_keys(&self, thing: &Thing, document: &mut Document) {
+    fn facts(&self, thing: &Thing, document: &mut Document) {
         if let Some(sides) = self.sides(thing) {
             sides::in_full(&sides, document);
         }
         self.describe_case(thing, document);
         self.describe_record(thing, document);
+    }
+
+    fn list_keys(&self, document: &mut Document) {
         let keys = self.keys();
         if !keys.is_empty() {
             document.heading("Keys");
@@ -87,8 +99,7 @@ impl Scene<'_> {
         }
     }
 
-    fn background(&self, thing: &Thing, document: &mut Document) {
-        self.evidence(thing, document);
+    fn conversation(&self, thing: &Thing, document: &mut Document) {
         let item = self.app.selected().and_then(Entry::item_id);
         self.messages(document, |message| match thing {
             Thing::Agent(agent) | Thing::Attention(agent) => message.agent == agent.id,
@@ -116,15 +127,12 @@ impl Scene<'_> {
                 Notice::Tell { text, .. } => format!("“{text}”"),
                 notice => advice::word(notice, message.audience),
             };
-            let whose = if message.audience == Audience::Person { "'s person" } else { "" };
+            let whom = if message.audience == Audience::Person { "to the person at" } else { "to" };
             let when = self.ago(message.delivered.unwrap_or(message.queued));
             document.line(
-                marks::delivery(message)
-                    .muted(format!(" {when}, to "))
-                    .text(self.name(&message.agent))
-                    .text(whose),
+                marks::delivery(message).muted(format!(" {when}, {whom} ")).text(self.name(&message.agent)),
             );
-            document.hanging(say(Ink::Text, "  "), say(Ink::Muted, text));
+            document.hanging(say(Ink::Text, "  "), prose(Ink::Muted, &text));
         }
     }
 

@@ -54,7 +54,7 @@ impl<'a> Sheet<'a> {
         let has_chain =
             graph.trees.iter().flat_map(|tree| &tree.children).any(|child| !child.children.is_empty());
         let columns = if has_chain && width >= WIDE { 3 } else { 2 };
-        let node_width = (width * 2 / (3 * columns)).clamp(4, 30);
+        let node_width = (width * 3 / (5 * columns)).clamp(4, 30);
         let edge_width = (width.saturating_sub(columns * node_width) / (columns - 1)).clamp(TRUNK + 1, 40);
         let (height, nodes, strokes, continued) = Default::default();
         let mut sheet = Self {
@@ -194,7 +194,13 @@ impl<'a> Sheet<'a> {
         let (border, inside) = (if is_selected { Ink::Focus } else { Ink::Border }, width - 2);
         let title = name(inside);
         let rest = "─".repeat(inside.saturating_sub(title.width()));
-        let text = [say(if is_mention { Ink::Muted } else { Ink::Text }, task), scene.doing(agent).0];
+        let (task, (doing, is_notable)) =
+            (say(if is_mention { Ink::Muted } else { Ink::Text }, task), scene.doing(agent));
+        let text = if self.node_height == 3 && (is_notable || task.width() == 0) {
+            [doing, task]
+        } else {
+            [task, doing]
+        };
         let boxed =
             |words: Words| say(border, "│ ").then(words.cut(inside - 2).pad(inside - 2)).ink(border, " │");
         let mut lines = vec![say(border, "╭").then(title).ink(border, format!("{rest}╮"))];
