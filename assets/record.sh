@@ -8,7 +8,7 @@ set -euo pipefail
 
 assets=$(dirname "$(realpath "$0")")
 binary=$(realpath "${1:-$assets/../target/release/agentmash-tui}")
-readonly size=112x32 background='#14161b' foreground='#d8dee9'
+readonly size=112x36 background='#14161b' foreground='#d8dee9'
 
 scratch=$(mktemp -d)
 mux=(tmux -u -S "$scratch/socket" -f /dev/null)
@@ -34,6 +34,7 @@ within_a_minute() {
 
 shows() { [[ $("${mux[@]}" capture-pane -p 2>/dev/null) =~ $1 ]]; }
 await() { within_a_minute shows "$1"; }
+has_ended() { ! "${mux[@]}" has-session 2>/dev/null; }
 press() { "${mux[@]}" send-keys "$@"; }
 
 # choose PATTERN: moves the cursor down to the row that matches.
@@ -57,22 +58,22 @@ frame() {
 
 still() { photograph "$scratch/still.png" && convert "$scratch/still.png" -strip +dither -colors 255 "PNG8:$assets/$1.png"; }
 
-export LANG=C.UTF-8 COLORTERM=truecolor
-Xvfb -displayfd 3 -screen 0 1280x800x24 -nolisten tcp 3>"$scratch/display" 2>/dev/null &
+export LANG=C.UTF-8
+Xvfb -displayfd 3 -screen 0 1400x900x24 -nolisten tcp 3>"$scratch/display" 2>/dev/null &
 started+=($!)
 within_a_minute test -s "$scratch/display"
-DISPLAY=:$(<"$scratch/display") xterm -u8 -tn xterm-256color -fa 'DejaVu Sans Mono' -fs 11 -b 12 -bw 0 \
+DISPLAY=:$(<"$scratch/display")
+export DISPLAY
+xterm -u8 -tn xterm-256color -fa 'DejaVu Sans Mono' -fs 12 -b 12 -bw 0 \
   -bg "$background" -fg "$foreground" -geometry "$size+0+0" \
   -e "${mux[@]}" start-server \; set -g status off \; set -s escape-time 0 \; \
   set -g default-terminal tmux-256color \; set -as terminal-features ',*:RGB' \; \
-  new-session "$(printf '%q' "$binary") demo --theme dark" 2>/dev/null &
+  new-session "COLORTERM=truecolor $(printf '%q' "$binary") demo --theme dark" 2>/dev/null &
 started+=($!)
-DISPLAY=:$(<"$scratch/display")
-export DISPLAY
 
 # The queue fills.
 await 'Agents 6'
-for count in 1 2 3 4 5; do
+for count in 1 3; do
   await "Needs you [$count-9]"
   frame 70
 done
@@ -80,12 +81,10 @@ await 'Needs you 6'
 choose 'Class C'
 still room
 frame 300
-press 5 && still map && frame 300
-press 2 && still decide
+press 5 && await 'waits for' && still map && frame 300
+press 2 && await 'toLowerCase' && still decide && frame 400
 
-# Look at both changes, and pick a winner.
-press 1 v && await '\+ export function createUser' && frame 250
-press Escape && await 'Hot zones'
+# Pick a winner.
 press a && await 'sending in 3s' && frame 90
 await 'sending in [21]s' && frame 90
 await 'Needs you 5' && frame 150
@@ -94,8 +93,10 @@ await 'Needs you 5' && frame 150
 press 4 && await 'Broken: ' && frame 280
 press t && await 'sending in' && frame 120
 await 'Changed, with no break found' && frame 150
-press 8 && await 'Edits by day' && still digest && frame 300
+press 8 && await 'Edits by day' && frame 300
 press q
-within_a_minute eval '! "${mux[@]}" has-session 2>/dev/null'
+within_a_minute has_ended
 
-convert "${frames[@]}" -loop 0 +dither -colors 96 -layers Optimize "$assets/demo.gif"
+# With one palette for all frames, each needs to hold only what changed.
+convert "$scratch"/frame-*.png -append +dither -colors 96 -unique-colors "$scratch/palette.png"
+convert "${frames[@]}" -loop 0 +dither -remap "$scratch/palette.png" -layers Optimize "$assets/demo.gif"

@@ -97,6 +97,7 @@ fn a_room_that_the_repository_proposes_is_connected_only_on_a_yes_and_can_be_lef
     let (shop, server) = (Shop::new(), TeamServer::start());
     let room = server.create_room("storefront");
     write(&shop.repo, ".env", &room.env().map(|(name, value)| format!("{name}={value}\n")).concat());
+    shop.sandbox.commit(&shop.repo, "Name the room");
     let screen = shop.open(&[], 100, 30);
     screen.press("C");
     screen.wait_for("Connect this repository to 127.0.0.1");

@@ -117,14 +117,18 @@ impl Archive {
     }
 
     pub fn add(&mut self, pane: Pane, older: Older) {
-        fn prepend<T>(records: &mut VecDeque<T>, page: Page<T>) -> bool {
-            page.items.into_iter().for_each(|record| records.push_front(record));
+        /// In an AgentMash room, a report that came late is on an earlier page than its number.
+        fn merge<T>(records: &mut VecDeque<T>, page: Page<T>, seq_of: impl Fn(&T) -> Seq) -> bool {
+            let mut all: Vec<T> = page.items.into_iter().rev().chain(records.drain(..)).collect();
+            all.sort_by_key(&seq_of);
+            all.dedup_by_key(|record| seq_of(record));
+            *records = all.into();
             page.next.is_some()
         }
         let has_more = match older {
-            Older::Events(page) => prepend(&mut self.events, page),
-            Older::Audit(page) => prepend(&mut self.audit, page),
-            Older::Notes(page) => prepend(&mut self.notes, page),
+            Older::Events(page) => merge(&mut self.events, page, |event| event.seq),
+            Older::Audit(page) => merge(&mut self.audit, page, |entry| entry.seq),
+            Older::Notes(page) => merge(&mut self.notes, page, |note| note.seq),
         };
         if !has_more {
             self.complete.push(pane);

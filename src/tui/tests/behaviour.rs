@@ -250,7 +250,10 @@ fn a_paused_feed_holds_still_and_older_pages_join_its_end() {
         panic!("nothing older was asked for")
     };
     assert!(filter.before > Some(prompt.seq));
-    desk.send(Msg::Older(pane, filter, Ok(Older::Events(Page { items: vec![prompt], next: None }))));
+    // A page can be out of order, and overlap what is there.
+    let items = vec![prompt, desk.app.room.events()[0].clone()];
+    desk.send(Msg::Older(pane, filter, Ok(Older::Events(Page { items, next: None }))));
+    assert_eq!(desk.screen().matches("first.ts").count(), 1);
     desk.shows("write many").press("space").shows("second.ts");
 }
 
