@@ -56,6 +56,18 @@ fn a_change_to_an_imported_name_is_advised_across_files() {
 }
 
 #[test]
+fn ones_own_other_sessions_are_asked_about_only_with_warn_self() {
+    let (sandbox, server) = (Sandbox::new(), AgentMashServer::start());
+    let repo = shop(&sandbox);
+    for (switch, asked) in [("0", None), ("1", Some("session"))] {
+        let env = [&server.room.env()[..], &[("AGENTMASH_WARN_SELF", switch)]].concat();
+        ScriptedAgent::launch(&sandbox, &repo, &env).read(USER);
+        let check = server.story().seen.iter().rfind(|seen| seen.path == "/check").cloned().unwrap();
+        assert_eq!(check.query.get("self").map(String::as_str), asked);
+    }
+}
+
+#[test]
 fn diff_text_needs_both_the_room_and_the_developer() {
     for (room_wants, switch) in [(true, "1"), (false, "1"), (true, "0")] {
         let stub = Stub::start(move |target| {

@@ -58,6 +58,19 @@ fn a_patch_is_reported_file_by_file_with_its_move() {
 }
 
 #[test]
+fn a_commit_by_hand_is_advice_in_another_worktree() {
+    let sandbox = Sandbox::new();
+    let repo = connected_shop(&sandbox);
+    sandbox.run(&repo, &["init", "--agent", "git"]);
+    let theirs = sandbox.worktree(&repo, "ids");
+    support::write(&theirs, USER, &USER_TEXT.replace("return id", "return -id"));
+    sandbox.commit(&theirs, "Negate ids");
+
+    let advice = ScriptedAgent::start(&sandbox, &repo, "Look around").read(USER).model;
+    assert_holds(&advice, &["Negate ids", "edits the body of deleteUser"]);
+}
+
+#[test]
 fn a_projects_hook_steps_aside_for_the_users_own() {
     let sandbox = Sandbox::new();
     let repo = shop(&sandbox);

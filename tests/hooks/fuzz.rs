@@ -105,6 +105,18 @@ fn recorded(repo: &Path) -> Vec<(&'static str, Value)> {
     ["claude", "codex", "gemini"].into_iter().flat_map(of).collect()
 }
 
+/// For the dialects of which nothing is recorded.
+fn written(repo: &Path) -> Vec<(&'static str, Value)> {
+    let edit = json!({"path": "src/lib.rs", "old_string": "a + b", "new_string": "b + a", "move_to": "b.rs"});
+    let cursor = |event| json!({"hook_event_name": event, "conversation_id": "c", "workspace_roots": [repo], "tool_name": "Write", "tool_input": edit});
+    let copilot =
+        |event| json!({"event": event, "sessionId": "s", "toolName": "edit", "toolArgs": edit.to_string()});
+    let ours = |event| json!({"event": event, "session": "j", "files": [edit], "paths": ["notes.txt"]});
+    let tool_events = ["preToolUse", "postToolUse"].into_iter();
+    let theirs = tool_events.flat_map(|event| [("cursor", cursor(event)), ("copilot", copilot(event))]);
+    theirs.chain(["before_edit", "after_edit", "after_read"].map(|event| ("json", ours(event)))).collect()
+}
+
 #[test]
 fn no_mutation_fails_a_hook_changes_a_file_or_approves_a_tool() {
     let setting = |name, default| std::env::var(name).map_or(default, |value| value.parse().unwrap());
@@ -114,7 +126,8 @@ fn no_mutation_fails_a_hook_changes_a_file_or_approves_a_tool() {
         &[("src/lib.rs", "pub fn add(a: u32, b: u32) -> u32 {\n    a + b\n}\n"), ("notes.txt", "old\n")],
     );
     sandbox.run(&repo, &["init", "--agent", "claude"]);
-    let (payloads, mut random) = (recorded(&repo), Random(setting("FUZZ_SEED", 1)));
+    let (payloads, mut random) =
+        ([recorded(&repo), written(&repo)].concat(), Random(setting("FUZZ_SEED", 1)));
     let mut replies = 0;
     for round in 0..setting("FUZZ_ROUNDS", 400) {
         let (agent, mut payload) = random.pick(&payloads).clone();
@@ -130,9 +143,19 @@ fn no_mutation_fails_a_hook_changes_a_file_or_approves_a_tool() {
             let reply: Value = serde_json::from_slice(&output.stdout).unwrap();
             let decisions = [&reply["decision"], &reply["hookSpecificOutput"]["permissionDecision"]];
             assert!(decisions.iter().all(|decision| decision.is_null() || *decision == "deny"), "{reply}");
-            replies += 1;
+            replies += usize::from(reply.to_string().contains("[agentmash-tui]"));
         }
     }
     assert!(replies > 0, "no payload got as far as the room");
     assert_eq!(sandbox.git(&repo, &["status", "--porcelain"]), "");
+}
+
+#[test]
+fn an_endless_payload_is_dropped_under_a_memory_cap() {
+    let sandbox = Sandbox::new();
+    let script = r#"ulimit -v 600000; yes '"\u' | "$0" hook claude"#;
+    let output =
+        sandbox.program("sh", &connected_shop(&sandbox), &["-c", script, support::BINARY]).output().unwrap();
+    assert!(output.status.success() && output.stdout.is_empty(), "{output:?}");
+    assert!(!String::from_utf8_lossy(&output.stderr).contains("memory"), "{output:?}");
 }

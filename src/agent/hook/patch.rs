@@ -165,6 +165,15 @@ mod tests {
 
     proptest! {
         #[test]
+        fn a_jumbled_patch_invents_no_line(
+            before in "(a\n| b\n|é \n|\n|a){0,8}",
+            body in r"(@@\n|@@ a\n|[-+ ]?(a| b|é|)\r?\n|\*\*\* (End of File|Move to: b|Update File: c|)\n){0,10}",
+        ) {
+            let after = patched(&before, &body).unwrap_or_default();
+            prop_assert!(after.lines().all(|line| before.contains(line) || body.contains(line)));
+        }
+
+        #[test]
         fn a_patch_made_from_a_change_reproduces_it(
             length in 1_usize..20, start in 0_usize..20, removed in 0_usize..4,
             added in prop::collection::vec("[ -~]{0,8}", 0..4),

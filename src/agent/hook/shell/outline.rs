@@ -43,7 +43,19 @@ fn outline_of(command: &Simple, nesting: usize) -> String {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+
+    proptest! {
+        #[test]
+        fn no_jumble_of_syntax_lets_a_call_through(
+            script in r#"(sh -c |cat |git stash |cd |f\(x\)|'|"|`|\$\(|\)|\\|<<|>|2|&|\||;|#|-|é| |\n){0,16}"#,
+        ) {
+            super::super::Effects::of(&script, "/r".as_ref());
+            prop_assert!(!outline(&script).contains(['(', ')', '\'', '"', '\n']));
+        }
+    }
 
     #[test]
     fn an_ordinary_command_reads_as_it_was_typed() {
