@@ -12,6 +12,8 @@ use crate::protocol::{Timestamp, text};
 const REMEMBERED: Duration = Duration::from_hours(24);
 const MAX_ENTRIES: usize = 50;
 const MAX_CAUSE_CHARS: usize = 300;
+/// One cause is logged once in this time: rewriting the log is much of a failing hook's work.
+const BURST: Duration = Duration::from_secs(2);
 
 /// A failure that comes quicker costs an agent nothing, so the next hook may as well try again.
 const SLOW: Duration = Duration::from_millis(250);
@@ -37,6 +39,9 @@ pub fn recent(dirs: &Dirs, address: &Address) -> Vec<Failed> {
 pub(super) fn record(dirs: &Dirs, address: &Address, request: &str, cause: &str) {
     let mut log = recent(dirs, address);
     let cause = text::stored(cause, MAX_CAUSE_CHARS);
+    if log.first().is_some_and(|last| last.cause == cause && Timestamp::now().since(last.at) < BURST) {
+        return;
+    }
     log.insert(0, Failed { at: Timestamp::now(), request: request.into(), cause });
     log.truncate(MAX_ENTRIES);
     let _ = dirs::save(&file(dirs, address, "log"), &log);
