@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::{Room, Rule, input};
-use crate::protocol::request::{Done, Observed, Rejection, ReportGone, Survey};
+use crate::protocol::request::{Done, Observed, PartlyCommitted, Rejection, ReportGone, Survey};
 use crate::protocol::*;
 
 /// More files than this at once are one event.
@@ -51,6 +51,8 @@ impl Rule for Survey {
         for (path, commit) in &self.committed {
             room.mark_committed(&place, path, commit);
         }
+        let has_commits = !(self.committed.is_empty() && self.committed_in_part.is_empty());
+        self.committed_in_part.into_iter().for_each(|part| room.mark_committed_in_part(&place, part));
         self.reverted.iter().for_each(|path| room.mark_reverted(&place, path));
         for touch in room.ledger.select(|touch: &Touch| {
             touch.place.shares_checkout(&place) && self.abandoned.contains(&touch.key())
@@ -60,6 +62,8 @@ impl Rule for Survey {
         if let Some(contains) = self.contains {
             input::at_most("contains", &contains, input::MAX_FILES)?;
             room.ledger.put(CheckoutHistory { checkout, contains, at: room.now });
+            room.withdraw_merged();
+        } else if has_commits {
             room.withdraw_merged();
         }
         Ok(Done::default())
@@ -169,6 +173,18 @@ impl Room {
                 self.post_to(audience, holder, notice, Some(&rewrite.id));
             }
         }
+    }
+
+    fn mark_committed_in_part(&mut self, place: &Place, part: PartlyCommitted) {
+        let is_current = |touch: &&Touch| touch.seq == part.seq && touch.place.shares_checkout(place);
+        let Some(mut touch) = self.ledger.get::<Touch>(&part.touch).filter(is_current).cloned() else {
+            return;
+        };
+        touch.earlier_commits.retain(|(name, _)| !part.symbols.contains(name));
+        let names =
+            touch.symbols.iter().map(|change| &change.name).filter(|name| part.symbols.contains(name));
+        touch.earlier_commits.extend(names.map(|name| (name.clone(), part.commit.clone())));
+        self.ledger.put(touch);
     }
 
     /// Once one side has the other's commit, the two have met, and there is nothing left to warn of.

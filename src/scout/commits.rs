@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use super::edits::HOOKS_FIRST;
 use super::scene::Scene;
-use super::status::{Content, Stamp, stored_hash};
-use crate::protocol::request::Survey;
-use crate::protocol::{CommitId, RepoPath, Touch};
+use super::status::{Content, Stamp, stored_hash, with_line_ends_of};
+use crate::protocol::request::{PartlyCommitted, Survey};
+use crate::protocol::{CommitId, Keyed, RepoPath, Seq, Touch, TouchKey};
+use crate::radar;
 
 /// How far back a file's history is searched for a version of it.
 const RECENT_COMMITS: usize = 8;
@@ -27,6 +28,8 @@ pub struct Commits {
     /// The commit that last held each touched file's changes.
     last_commit: HashMap<RepoPath, CommitId>,
     seen_dirty: HashSet<RepoPath>,
+    /// Touches of dirty files, as they were when last compared with `head`.
+    compared: HashMap<TouchKey, Seq>,
 }
 
 impl Commits {
@@ -39,12 +42,18 @@ impl Commits {
         let touched = touched_here(scene);
         self.last_commit.retain(|path, _| touched.contains_key(path));
         self.seen_dirty.retain(|path| touched.contains_key(path));
+        self.compared.retain(|key, _| !has_moved && touched.contains_key(&key.path));
         for (path, touches) in touched {
             if let Some(commit) = touches.iter().rev().find_map(|touch| touch.commit.as_ref()) {
                 self.last_commit.insert(path.clone(), commit.clone());
             }
             let fate = if scene.status.dirty.contains_key(path) {
                 self.seen_dirty.insert(path.clone());
+                for touch in touches.iter().filter(|touch| has_moved || touch.edits > 1) {
+                    if self.compared.insert(touch.key(), touch.seq) != Some(touch.seq) {
+                        survey.committed_in_part.extend(committed_part(scene, head, touch));
+                    }
+                }
                 None
             } else if touches.iter().any(|touch| touch.commit.is_none()) {
                 self.fate(scene, head, &touches)
@@ -139,6 +148,25 @@ fn touched_here<'a>(scene: &Scene<'a>) -> BTreeMap<&'a RepoPath, Vec<&'a Touch>>
     by_path
 }
 
+/// The touch's symbols that are as `head` has them, in a file that is not: committed before the file's
+/// next edit, or changed back.
+fn committed_part(scene: &Scene, head: &CommitId, touch: &Touch) -> Option<PartlyCommitted> {
+    let (checkout, path) = (scene.checkout, &touch.path);
+    let mut symbols: Vec<_> = touch.symbols.iter().map(|change| change.name.clone()).collect();
+    symbols.retain(|name| touch.earlier_commits.iter().all(|(known, _)| known != name));
+    if symbols.is_empty() || touch.commit.is_some() {
+        return None;
+    }
+    let now = checkout.read(path)?;
+    let stored = with_line_ends_of(Some(&now), checkout.blob(head, path)?);
+    // None at all may mean that the file does not parse.
+    let changed = Some(radar::describe_edit(checkout, path, Some(&stored), Some(&now)).symbols)
+        .filter(|changed| !changed.is_empty())?;
+    symbols.retain(|name| changed.iter().all(|it| it.name != *name && it.renamed_to.as_ref() != Some(name)));
+    let commit = (!symbols.is_empty()).then(|| checkout.last_change(head, path))??;
+    Some(PartlyCommitted { touch: touch.key(), seq: touch.seq, symbols, commit })
+}
+
 /// The commit that an amend or a rebase put in the place of the touch's own.
 fn rewritten_as(scene: &Scene, head: &CommitId, touch: &Touch) -> Option<Fate> {
     let (checkout, commit) = (scene.checkout, touch.commit.as_ref()?);
@@ -153,10 +181,22 @@ fn has_work_of(scene: &Scene, head: &CommitId, commit: &CommitId, touches: &[&To
     let paths: Vec<RepoPath> = touches.iter().map(|touch| touch.path.clone()).collect();
     match scene.checkout.resolve(commit) {
         Some(commit) => {
-            scene.checkout.is_ancestor(&commit, head) || scene.checkout.has_absorbed(head, &commit, &paths)
+            scene.checkout.is_ancestor(&commit, head)
+                || scene.checkout.has_absorbed(head, &commit, &paths)
+                || was_absorbed_earlier(scene, head, &commit, &paths)
         }
         None => touches.iter().all(|touch| commit_with_version(scene, Some(head), touch).is_some()),
     }
+}
+
+/// Later work on the same lines hides a squash from a comparison with `head` itself.
+fn was_absorbed_earlier(scene: &Scene, head: &CommitId, commit: &CommitId, paths: &[RepoPath]) -> bool {
+    let checkout = scene.checkout;
+    let Some(path) = paths.first() else { return false };
+    let Some((_, made)) = checkout.changes_to(path, Some(commit), 1).pop() else { return false };
+    let since =
+        checkout.changes_to(path, Some(head), RECENT_COMMITS).into_iter().filter(|(_, time)| *time >= made);
+    since.rev().any(|(later, _)| checkout.has_absorbed(&later, commit, paths))
 }
 
 /// A commit since the touch that holds the file as the touch left it.

@@ -167,3 +167,29 @@ fn a_file_that_never_stops_growing_holds_nothing_else_back() {
         [TAX, USER].iter().all(|path| touches.iter().any(is_on(path))).then_some(())
     });
 }
+
+#[test]
+fn squashed_work_is_known_under_later_changes_and_beside_uncommitted_ones() {
+    let shop = Shop::connected();
+    let (sandbox, [first, second]) = (&shop.sandbox, ["first", "second"].map(|name| shop.worktree(name)));
+    let author = ScriptedAgent::start(sandbox, &first, "Make guests, and ban by positive id");
+    author.edit(USER, "'member'", "'guest'").passed();
+    author.shell(&format!("git add {USER}")).passed();
+    author.edit(USER, "-id", "id").passed();
+    author.shell("git commit -qm Guests").passed();
+    author.stop();
+    let commit = sandbox.git(&first, &["rev-parse", "HEAD"]);
+    shop.wait_for("touch", |touch| touch["earlier_commits"] == json!([["createUser", commit]]));
+    sandbox.git(&shop.repo, &["merge", "-q", "--squash", "first"]);
+    sandbox.commit(&shop.repo, "Squashed");
+    replace(&shop.repo, USER, "'guest'", "'visitor'");
+    sandbox.commit(&shop.repo, "Visitors");
+
+    let follower = ScriptedAgent::start(sandbox, &second, "Admit adults only");
+    follower.shell("git merge -q main").passed();
+    follower.edit_anyway(USER, "age = 0", "age = 18");
+    shop.let_the_scout_catch_up(&[&second]);
+    assert_eq!(shop.queue(), [] as [Value; 0]);
+    follower.edit_anyway(USER, "-id", "0 - id");
+    assert_eq!(shop.queue()[0]["symbols"], json!(["banUser"]));
+}

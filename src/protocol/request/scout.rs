@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::protocol::{
-    AgentId, CommitId, ContractChange, ContractId, Developer, EscalationId, FileChange, Place, RepoPath,
-    TouchKey, UseSite,
+    AgentId, CommitId, ContractChange, ContractId, Developer, EscalationId, FileChange, Place, RepoPath, Seq,
+    SymbolName, TouchKey, UseSite,
 };
 
 /// How one checkout stands. The room works out who changed what, and ignores what it already knows.
@@ -19,6 +19,8 @@ pub struct Survey {
     pub files: Vec<Observed>,
     /// Touched files whose changes are now all in a commit.
     pub committed: Vec<(RepoPath, CommitId)>,
+    /// Touched files that still differ from `HEAD`, but no longer in every symbol.
+    pub committed_in_part: Vec<PartlyCommitted>,
     /// Touched files whose changes were undone.
     pub reverted: Vec<RepoPath>,
     /// Work that went with a deleted branch or worktree, unmerged.
@@ -35,6 +37,16 @@ pub struct Observed {
     /// It equals `HEAD`, so it is no edit, though it may be a rewrite.
     #[serde(default)]
     pub clean: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PartlyCommitted {
+    pub touch: TouchKey,
+    /// Of the touch as the scout saw it. A later edit may have changed the symbols again.
+    pub seq: Seq,
+    /// They are as `commit` left them.
+    pub symbols: Vec<SymbolName>,
+    pub commit: CommitId,
 }
 
 /// Replaces the contract changes of one checkout on its branch.
