@@ -13,7 +13,7 @@ use crate::code::{self, Detail, Language, Reference, Root, Step, Version};
 use crate::protocol::request::FileSeen;
 use crate::protocol::{ContentHash, FileChange, Import, RepoPath, SymbolChange};
 
-/// About two milliseconds of reading and parsing.
+/// Pays for about 60 kB of TypeScript. Beyond it, an import is reported by its name and module.
 const IMPORT_BUDGET_BYTES: usize = 256 << 10;
 /// The most symbols, and the most imports, that one file reports.
 const MAX_NAMES: usize = 200;

@@ -77,8 +77,8 @@ impl<'a> Tree<'a> {
         // Most configuration files that are looked for are not there, which one system call can tell.
         let size = self.checkout.absolute(path).metadata().ok()?.len() as usize;
         if let (Some(budget), Some(language)) = (self.budget.get(), Language::of(path)) {
-            // Tree-sitter takes about ten times as long as oxc.
-            let cost = COST_OF_OPENING + size * if language.is_script() { 1 } else { 10 };
+            // Tree-sitter is slower, but its languages need more files to resolve a name at all.
+            let cost = COST_OF_OPENING + size * if language.is_script() { 4 } else { 10 };
             self.budget.set(Some(budget.checked_sub(cost)?));
         }
         Some(code::decode(&self.checkout.read(path)?).into())
