@@ -1,5 +1,6 @@
 //! Requests and frames, well formed and then bent at random. `FUZZ_SEED` gives another run.
 
+use std::collections::HashMap;
 use std::net::TcpListener;
 
 use proptest::prelude::RngExt;
@@ -16,7 +17,34 @@ use crate::support::server::{Room, TeamServer};
 struct Fuzzer {
     random: TestRng,
     oddities: Vec<Value>,
+    /// Values that are right for a field somewhere: the room's ids, and the words of each kind.
+    plausible: HashMap<String, Vec<Value>>,
 }
+
+/// The `kind`s of each field that has one. The table's requests have the fields of them all.
+const KINDS: [(&str, &str); 4] = [
+    (
+        "moment",
+        "started prompted reading read command_started command_finished edit_failed tool_used \
+         permission_asked turn_over ended",
+    ),
+    ("action", "winner note confirm pin resolve acknowledge tell take_change merge_order ignore"),
+    ("order", "tell rename set_mode ignore_path release_hold release_lease release_claim unpin"),
+    ("opinion", "reconcile recommend defer_to_human"),
+];
+
+/// The fields that take the id of a row, and its table.
+const IDS: [(&str, &str); 9] = [
+    ("item", "escalation"),
+    ("item", "collision"),
+    ("item", "wait"),
+    ("item", "break"),
+    ("escalation", "escalation"),
+    ("lease", "lease"),
+    ("claim", "claim"),
+    ("agent", "agent"),
+    ("contract", "contract"),
+];
 
 impl Fuzzer {
     fn new() -> Self {
@@ -72,7 +100,30 @@ impl Fuzzer {
             "+275760-09-13T00:00:00Z",
         ]);
         let random = TestRng::from_seed(RngAlgorithm::ChaCha, &seed.to_le_bytes().repeat(4));
-        Self { random, oddities: crate::items(&oddities).into() }
+        Self { random, oddities: crate::items(&oddities).into(), plausible: HashMap::new() }
+    }
+
+    fn learn(&mut self, room: &Room) {
+        let snapshot = room.http().get("/api/v1/fleet/snapshot").expect(200);
+        self.plausible = [("actor".into(), ["alice", "bob", "dan"].map(requests::actor).into())].into();
+        for (field, table) in IDS {
+            let ids = crate::column(&requests::rows(&snapshot, table).into(), "id");
+            self.plausible.entry(field.into()).or_default().extend(ids);
+        }
+    }
+
+    /// Makes it another request that is well formed, so that each rule is reached.
+    fn vary(&mut self, value: &mut Value) {
+        for (name, field) in value.as_object_mut().into_iter().flatten() {
+            if let Some((_, kinds)) = KINDS.iter().find(|(owner, _)| owner == name) {
+                field["kind"] = (*self.pick(&Vec::from_iter(kinds.split(' ')))).into();
+            }
+            match self.plausible.get(name).filter(|values| !values.is_empty()).cloned() {
+                Some(values) => *field = self.pick(&values).clone(),
+                None => field.as_array_mut().into_iter().flatten().for_each(|item| self.vary(item)),
+            }
+            self.vary(field);
+        }
     }
 
     fn below(&mut self, bound: usize) -> usize {
@@ -138,9 +189,14 @@ fn fuzz_requests(rooms: usize) {
         let mut routes = requests::all(&escalate(&room, "createUser"));
         let takes_input = |route: &Route| route.path.contains('?') || route.method == "POST";
         routes.retain(|route| takes_input(route) && !route.is_socket() && route.path != "/rooms/rotate");
-        for _ in 0..500 {
+        for number in 0..500 {
+            if number % 50 == 0 {
+                fuzzer.learn(&room);
+            }
             let route = fuzzer.pick(&routes);
-            let (path, body) = (fuzzer.bent_query(&route.path), fuzzer.bent(&route.body, 3));
+            let (path, mut body) = (fuzzer.bent_query(&route.path), route.body.clone());
+            fuzzer.vary(&mut body);
+            let body = if number % 4 == 0 { body.to_string().into() } else { fuzzer.bent(&body, 3) };
             let answer =
                 room.http().try_send(route.method, &path, if route.method == "GET" { b"" } else { &body });
             let sent = format!("{path} {}", String::from_utf8_lossy(&body));

@@ -189,10 +189,18 @@ fn fleet(escalation: &str) -> Vec<(&'static str, Role, Value)> {
     );
     let contract = json!({"symbol": "vat", "change": "arity", "defined_in": "tax.ts", "before": "vat(a)", "after": "vat(a, b)",
         "search": {"accepts": [{"parameters": [{"name": "a", "passing": "position", "optional": false}]}]}});
-    let opinion = json!({"kind": "recommend", "winner": "a", "rationale": "it was first", "confidence": 0.5});
-    let command = json!({"kind": "command_started", "command": "git stash", "sweeps": ["src/user.ts"]});
+    let opinion = json!({"kind": "recommend", "winner": "a", "rationale": "it was first", "confidence": 0.5,
+        "merge_plan": "both", "question": "which?"});
+    // These three have the fields of their other kinds too, for the fuzzer to switch between.
+    let seen = json!([{"path": "src/user.ts", "content": "aa", "symbols": ["createUser"]}]);
+    let moment = json!({"kind": "command_started", "command": "git stash", "sweeps": ["src/user.ts"],
+        "cleared": true, "text": "tidy the user model", "paths": ["src/user.ts"], "files": seen, "read": seen});
+    let action = json!({"kind": "winner", "side": "a", "note": "n", "text": "t", "outcome": "merged",
+        "reason": "alice changes another function here", "first": "b"});
+    let order = json!({"kind": "ignore_path", "path": "dist", "ignored": true, "agent": "a", "text": "t",
+        "name": "n", "mode": "strict", "checkout": "co_alice", "lease": "l", "claim": "c", "decision": escalation});
     vec![
-        ("signal", Agent, agent(json!({"moment": command, "reach": {"model": true, "person": true}}))),
+        ("signal", Agent, agent(json!({"moment": moment, "reach": {"model": true, "person": true}}))),
         ("gate", Agent, agent(json!({"files": [file], "strict": false, "out_of_time": false}))),
         ("edited", Agent, agent(json!({"files": [file], "tool": "Edit", "prompt_id": "p1", "report": "r1"}))),
         ("await-way", Agent, agent(json!({"reading": ["src/user.ts"]}))),
@@ -245,17 +253,13 @@ fn fleet(escalation: &str) -> Vec<(&'static str, Role, Value)> {
         ),
         ("blast-radius", Agent, scout(json!({"escalation": escalation, "uses": uses}))),
         ("gone", Agent, scout(json!({"agents": ["agent-99"]}))),
-        ("decide", Decider, decision("dan", escalation, "a")),
+        ("decide", Decider, person(json!({"item": escalation, "action": action, "overrule": false}))),
         (
             "relay-decision",
             Decider,
             agent(json!({"escalation": escalation, "resolution": "alice first", "winner": "a"})),
         ),
-        (
-            "direct",
-            Decider,
-            person(json!({"order": {"kind": "ignore_path", "path": "dist", "ignored": true}})),
-        ),
+        ("direct", Decider, person(json!({"order": order}))),
         ("configure", Admin, person(json!({"mode": "guard", "window_minutes": 30, "stream_diffs": true}))),
     ]
 }
