@@ -67,11 +67,13 @@ impl Allowance {
     }
 }
 
+type Spent = HashMap<(Sender, Traffic), u32>;
+
 /// Counts requests in windows of a minute.
 pub struct Rates {
     /// Writes a minute, which the other allowances are in proportion to. Zero is no limit.
     base: u32,
-    window: Mutex<(Instant, HashMap<(Sender, Traffic), u32>)>,
+    window: Mutex<(Instant, Spent)>,
 }
 
 impl Rates {
