@@ -66,7 +66,7 @@ class Agent:
 
     def requests(self) -> list[str]:
         """The text of each request to the model. Number 0 has the prompt, and n follows tool call n."""
-        return ["\n".join(strings(request["body"])) for request in self.model.requests if request["main"]]
+        return ["\n".join(strings(request)) for request in self.model.requests]
 
     def first_shown(self, text: str) -> int | None:
         return next((number for number, request in enumerate(self.requests()) if text in request), None)
@@ -75,14 +75,28 @@ class Agent:
 class Headless(Agent):
     """One run, for one task."""
 
-    def __init__(self, test: unittest.TestCase, name: str, repo: Path, home: Path, script: Script,
-                 env: Mapping[str, str], task: str) -> None:
+    def __init__(
+        self,
+        test: unittest.TestCase,
+        name: str,
+        repo: Path,
+        home: Path,
+        script: Script,
+        env: Mapping[str, str],
+        task: str,
+    ) -> None:
         super().__init__(test, name, repo, home, script)
         # A file, not a pipe: a hook's child may hold it.
         self.log = test.enterContext(tempfile.NamedTemporaryFile("a"))
-        self.process = subprocess.Popen([*self.launch.flags, *self.launch.headless, task], cwd=repo,
-                                        env=self.launch.variables | dict(env), stdin=subprocess.DEVNULL,
-                                        stdout=self.log, stderr=self.log, start_new_session=True)
+        self.process = subprocess.Popen(
+            [*self.launch.flags, *self.launch.headless, task],
+            cwd=repo,
+            env=self.launch.variables | dict(env),
+            stdin=subprocess.DEVNULL,
+            stdout=self.log,
+            stderr=self.log,
+            start_new_session=True,
+        )
         test.addCleanup(self.process.wait)
         test.addCleanup(self.signal, signal.SIGKILL)
 
@@ -102,8 +116,9 @@ class Headless(Agent):
 class Interactive(Agent):
     """Started as a person starts it, with its trust dialogs answered by key."""
 
-    def __init__(self, test: unittest.TestCase, name: str, repo: Path, home: Path, script: Script,
-                 env: Mapping[str, str]) -> None:
+    def __init__(
+        self, test: unittest.TestCase, name: str, repo: Path, home: Path, script: Script, env: Mapping[str, str]
+    ) -> None:
         super().__init__(test, name, repo, home, script)
         self.terminal = Terminal(test, self.launch.flags, repo, self.launch.variables | dict(env), 200, 60)
         for text, keys in DIALOGS[name]:

@@ -15,16 +15,44 @@ REACTION_SECONDS = 0.8
 
 
 class Terminal:
-    def __init__(self, test: unittest.TestCase, argv: Sequence[str], folder: Path, env: Mapping[str, str],
-                 columns: int, rows: int) -> None:
+    def __init__(
+        self,
+        test: unittest.TestCase,
+        argv: Sequence[str],
+        folder: Path,
+        env: Mapping[str, str],
+        columns: int,
+        rows: int,
+    ) -> None:
         self.socket, self.env = Path(test.enterContext(tempfile.TemporaryDirectory()), "tmux"), env
-        self._tmux("start-server", ";", "set", "-g", "status", "off", ";",
-                   "new-session", "-d", "-x", str(columns), "-y", str(rows), "-c", str(folder), f"exec {shlex.join(argv)}")
+        self._tmux(
+            "start-server",
+            ";",
+            "set",
+            "-g",
+            "status",
+            "off",
+            ";",
+            "new-session",
+            "-d",
+            "-x",
+            str(columns),
+            "-y",
+            str(rows),
+            "-c",
+            str(folder),
+            f"exec {shlex.join(argv)}",
+        )
         test.addCleanup(self._tmux, "kill-server")
 
     def _tmux(self, *arguments: str) -> str:
-        done = subprocess.run(["tmux", "-u", "-f", "/dev/null", "-S", self.socket, *arguments], env=self.env,
-                              stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        done = subprocess.run(
+            ["tmux", "-u", "-f", "/dev/null", "-S", self.socket, *arguments],
+            env=self.env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+        )
         assert done.returncode == 0, f"the program in the terminal has gone: {done.stderr}"
         return done.stdout
 

@@ -17,8 +17,9 @@ class Advice(unittest.TestCase):
         self.theirs, self.ours = self.machine.worktree(repo, "logging"), self.machine.worktree(repo, "nulls")
 
     def change_it_elsewhere(self):
-        self.machine.agent("claude", self.theirs, "Log sloppy copies", read(COMMON),
-                           edit(COMMON, THEIR_OLD, THEIR_NEW)).finished()
+        self.machine.agent(
+            "claude", self.theirs, "Log sloppy copies", read(COMMON), edit(COMMON, THEIR_OLD, THEIR_NEW)
+        ).finished()
 
     def is_written(self):
         return NEW_BODY in (self.ours / COMMON).read_text()

@@ -26,8 +26,9 @@ class Escalation(unittest.TestCase):
     def collide(self, sides, key):
         (first_machine, first_repo), (machine, repo) = sides
         wide, narrow = machine.control_room(repo, 120, 40), machine.control_room(repo, 40, 20)
-        first = first_machine.agent("claude", first_repo, FIRST_TASK,
-                                    read(COMMON), edit(COMMON, SIGNATURE, NEW_SIGNATURE), PAUSE).paused()
+        first = first_machine.agent(
+            "claude", first_repo, FIRST_TASK, read(COMMON), edit(COMMON, SIGNATURE, NEW_SIGNATURE), PAUSE
+        ).paused()
         self.assertIn(NEW_SIGNATURE, (first_repo / COMMON).read_text())
         second = machine.agent("claude", repo, SECOND_TASK, read(COMMON), edit(COMMON, BODY, NEW_BODY))
 
@@ -58,8 +59,9 @@ class Escalation(unittest.TestCase):
 
     def test_with_no_control_room_it_parks_and_shows_the_person_the_command(self):
         (machine, first_repo), (_, repo) = self.worktrees()
-        machine.agent("claude", first_repo, FIRST_TASK,
-                      read(COMMON), edit(COMMON, SIGNATURE, NEW_SIGNATURE), PAUSE).paused()
+        machine.agent(
+            "claude", first_repo, FIRST_TASK, read(COMMON), edit(COMMON, SIGNATURE, NEW_SIGNATURE), PAUSE
+        ).paused()
         change = edit(COMMON, BODY, NEW_BODY)
         second = machine.agent("claude", repo, SECOND_TASK, read(COMMON), change, PAUSE, change).paused()
         item = machine.item(repo, "escalation")["id"]

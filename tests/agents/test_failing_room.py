@@ -51,8 +51,9 @@ class FailingRoom(unittest.TestCase):
         for name in AGENTS:
             with self.subTest(name):
                 question = [mcp(name, "who_is_working_on_what")] if asks else []
-                agent = self.machine.agent(name, self.repo, "Guard against null",
-                                           read(COMMON), edit(COMMON, BODY, NEW_BODY), *question, **env).finished()
+                agent = self.machine.agent(
+                    name, self.repo, "Guard against null", read(COMMON), edit(COMMON, BODY, NEW_BODY), *question, **env
+                ).finished()
                 self.assertIn(NEW_BODY, (self.repo / COMMON).read_text())
                 self.machine.git(self.repo, "checkout", COMMON)
                 if asks:

@@ -33,10 +33,17 @@ class Fleet(unittest.TestCase):
 
     def escalate(self):
         """Gives both agents, paused before they ask for their directive."""
-        intent = mcp("claude", "fleet_publish_intent", touched=TOUCHED, assignment="Add a depth limit",
-                     intent={"refactor": {"pattern": "change_signature"}})
+        intent = mcp(
+            "claude",
+            "fleet_publish_intent",
+            touched=TOUCHED,
+            assignment="Add a depth limit",
+            intent={"refactor": {"pattern": "change_signature"}},
+        )
         first = self.alice.agent("claude", self.theirs, "Add a depth limit", intent, PAUSE).paused()
-        episode = mcp("codex", "fleet_record_episode", touched=["shallowCopy"], intent={"bug_fix": {"defect": "null_handling"}})
+        episode = mcp(
+            "codex", "fleet_record_episode", touched=["shallowCopy"], intent={"bug_fix": {"defect": "null_handling"}}
+        )
         second = self.bob.agent("codex", self.ours, "Guard against null", episode, PAUSE, PAUSE).paused()
         self.assertEqual((field(second, "conflict_class"), field(second, "your_directive")), ("C", "wait"))
         self.escalation = field(second, "escalation_id")
@@ -58,7 +65,9 @@ class Fleet(unittest.TestCase):
     def test_a_verdict_and_a_key_give_proceed_and_defer(self):
         first, second = self.escalate()
         verdict = {"kind": "recommend", "winner": "a", "rationale": "Theirs came first", "confidence": 0.9}
-        second.add(mcp("codex", "fleet_submit_verdict", escalation_id=self.escalation, verdict=verdict)).resume().paused()
+        second.add(
+            mcp("codex", "fleet_submit_verdict", escalation_id=self.escalation, verdict=verdict)
+        ).resume().paused()
         self.assertEqual((field(second, "outcome"), field(second, "your_directive")), ("human_confirm", "wait"))
         self.room.press("2")
         self.room.shows("Theirs came first")
@@ -66,9 +75,13 @@ class Fleet(unittest.TestCase):
         self.assertEqual(self.directives(first, second), ["proceed", "defer"])
 
         trail = self.audit()
-        steps = [("intent.published", "alice", "claude", "main"), ("episode.recorded", "bob", "codex", "main"),
-                 ("escalation.opened", "bob", "codex", "main"), ("escalation.verdict", "bob", "codex", "main"),
-                 ("escalation.decided", "bob", "null", "main")]
+        steps = [
+            ("intent.published", "alice", "claude", "main"),
+            ("episode.recorded", "bob", "codex", "main"),
+            ("escalation.opened", "bob", "codex", "main"),
+            ("escalation.verdict", "bob", "codex", "main"),
+            ("escalation.decided", "bob", "null", "main"),
+        ]
         self.assertEqual([step for step in steps if step not in trail], [], trail)
 
         self.server.kill()
@@ -79,7 +92,7 @@ class Fleet(unittest.TestCase):
             self.server.start()
             old = "SELECT count(*) FROM events WHERE arrived < ts - ?"
             eventually("the events to be pruned", lambda: database.execute(old, [DAY_MS]).fetchone() == (0,))
-        self.assertEqual(self.audit()[:len(trail)], trail)
+        self.assertEqual(self.audit()[: len(trail)], trail)
 
     def test_a_written_decision_gives_review(self):
         first, second = self.escalate()
@@ -90,8 +103,14 @@ class Fleet(unittest.TestCase):
         self.assertEqual([field(agent, "resolution") for agent in (first, second)], [DECISION] * 2)
 
     def test_a_lease_that_one_agent_takes_refuses_the_others_edit_until_it_is_released(self):
-        first = self.alice.agent("claude", self.theirs, "Add a depth limit",
-                                 mcp("claude", "fleet_acquire_lease", scope=TOUCHED, ttl_seconds=600), PAUSE, PAUSE).paused()
+        first = self.alice.agent(
+            "claude",
+            self.theirs,
+            "Add a depth limit",
+            mcp("claude", "fleet_acquire_lease", scope=TOUCHED, ttl_seconds=600),
+            PAUSE,
+            PAUSE,
+        ).paused()
         change = edit(COMMON, BODY, NEW_BODY)
         second = self.bob.agent("codex", self.ours, "Guard against null", read(COMMON), change, change, PAUSE, change)
         self.assertEqual(second.paused().first_shown("has a lease on shallowCopy"), 2)

@@ -32,8 +32,9 @@ class OneFolder(unittest.TestCase):
         prettier = {"shell": f"node {PACKAGES}/prettier/bin/prettier.cjs --write src/utils"}
         codex = self.start("codex", "Tighten isFrozen", read(COMMON), PAUSE, FROZEN, PAUSE, FROZEN).paused()
         gemini = self.start("gemini", "Format the utilities", PAUSE, prettier).paused()
-        claude = self.start("claude", "Guard against null", read(COMMON), COPY, read(ERRORS), MESSAGE, PAUSE,
-                            IDLE, read(COMMON), LATEST).paused()
+        claude = self.start(
+            "claude", "Guard against null", read(COMMON), COPY, read(ERRORS), MESSAGE, PAUSE, IDLE, read(COMMON), LATEST
+        ).paused()
         room.shows("claude", "codex", "gemini", "Tighten isFrozen", "Format the utilities", "Guard against null")
 
         codex.resume()
@@ -65,8 +66,16 @@ class OneFolder(unittest.TestCase):
                 self.assertTrue(self.has(theirs))
 
     def holder_goes(self, name, how):
-        waiter = self.start("gemini" if name == "codex" else "codex", "Tighten isFrozen",
-                            read(COMMON), PAUSE, FROZEN, PAUSE, FROZEN, AGENTMASH_WAIT_SEC="280").paused()
+        waiter = self.start(
+            "gemini" if name == "codex" else "codex",
+            "Tighten isFrozen",
+            read(COMMON),
+            PAUSE,
+            FROZEN,
+            PAUSE,
+            FROZEN,
+            AGENTMASH_WAIT_SEC="280",
+        ).paused()
         holder = self.start(name, "Guard against null", read(COMMON), COPY, PAUSE).paused()
         waiter.resume()
         self.machine.item(self.repo, "turn")
@@ -102,8 +111,9 @@ class OneFolder(unittest.TestCase):
 
     def test_a_parked_waiter_gets_its_turn_with_no_key(self):
         holder = self.start("gemini", "Guard against null", read(COMMON), COPY, PAUSE).paused()
-        waiter = self.start("claude", "Tighten isFrozen", read(COMMON), FROZEN, PAUSE, IDLE, FROZEN,
-                            AGENTMASH_WAIT_SEC="2").paused()
+        waiter = self.start(
+            "claude", "Tighten isFrozen", read(COMMON), FROZEN, PAUSE, IDLE, FROZEN, AGENTMASH_WAIT_SEC="2"
+        ).paused()
         self.assertEqual((waiter.first_shown("you are parked"), self.has(FROZEN)), (2, False))
         holder.resume().finished()
         self.assertEqual(waiter.resume().finished().first_shown("The way is clear"), 3)

@@ -20,7 +20,8 @@ export function snapshot(secretArgument: any) {{
 }}
 """
 # A required parameter, beside a default value and a line of body that must stay on this machine.
-CHANGED = "export function shallowCopy(base: any, strict: StrictMode, depth: number, label = 'secretDefault') {\n\tsecretBody()"
+CHANGED = """export function shallowCopy(base: any, strict: StrictMode, depth: number, label = 'secretDefault') {
+	secretBody()"""
 
 
 class Tap:
@@ -58,14 +59,28 @@ class Radar(unittest.TestCase):
         room = machine.control_room(repo)
         mend = edit(CALLER, CALL, "shallowCopy(secretArgument, true, 1)")
         change = edit(COMMON, SIGNATURE, CHANGED)
-        caller = machine.agent("codex", repo, "Add snapshots", {"write": {"path": CALLER, "content": CALLER_TEXT}},
-                               PAUSE, IDLE, PAUSE, IDLE, PAUSE, mend, mend).paused()
+        caller = machine.agent(
+            "codex",
+            repo,
+            "Add snapshots",
+            {"write": {"path": CALLER, "content": CALLER_TEXT}},
+            PAUSE,
+            IDLE,
+            PAUSE,
+            IDLE,
+            PAUSE,
+            mend,
+            mend,
+        ).paused()
         room.press("4")
         # It mends the calls that it can see, so only the uncommitted one breaks.
-        mend_own = {"shell": r"sed -i -E 's/(copy = shallowCopy\(.*)\)$/\1, 1)/' src/core/current.ts && "
-                             r"sed -i 's/useStrictShallowCopy_$/useStrictShallowCopy_, 1/' src/core/proxy.ts"}
-        author = author_machine.agent("claude", author_repo, "Add a depth limit", read(COMMON), mend_own,
-                                      change, PAUSE, change, PAUSE)
+        mend_own = {
+            "shell": r"sed -i -E 's/(copy = shallowCopy\(.*)\)$/\1, 1)/' src/core/current.ts && "
+            r"sed -i 's/useStrictShallowCopy_$/useStrictShallowCopy_, 1/' src/core/proxy.ts"
+        }
+        author = author_machine.agent(
+            "claude", author_repo, "Add a depth limit", read(COMMON), mend_own, change, PAUSE, change, PAUSE
+        )
         self.assertIn("high confidence", author.paused().requests()[3], "refused once, for the import")
         author.resume()
         room.shows("shallowCopy(base, strict)", "shallowCopy(base, strict, depth", "snapshot.ts:4")
@@ -75,7 +90,9 @@ class Radar(unittest.TestCase):
         room.press("t")
         eventually("Tell to be sent", lambda: not machine.queue(repo, "break"), room.screen)
         told = caller.resume().paused().requests()[2]
-        self.assertRegex(told, rf"changes shallowCopy\(base, strict\) to shallowCopy\(base, strict, depth.* breaks .*{CALLER}:4")
+        self.assertRegex(
+            told, rf"changes shallowCopy\(base, strict\) to shallowCopy\(base, strict, depth.* breaks .*{CALLER}:4"
+        )
 
         author.resume().finished()
         commit = author_machine.commit(author_repo)
@@ -109,5 +126,11 @@ class Radar(unittest.TestCase):
 
         self.check(alice, theirs, bob, ours, share_commit)
         self.assertTrue(tap.saw("shallowCopy(base, strict, depth") and tap.saw(CALLER), "the tap sees the traffic")
-        for code in ("secretDefault", "secretBody", "secretArgument, true", "isPlainObject(base)", "useStrictShallowCopy_"):
+        for code in (
+            "secretDefault",
+            "secretBody",
+            "secretArgument, true",
+            "isPlainObject(base)",
+            "useStrictShallowCopy_",
+        ):
             self.assertFalse(tap.saw(code), code)

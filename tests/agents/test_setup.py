@@ -16,8 +16,9 @@ class Setup(unittest.TestCase):
         path = str((self.repo / COMMON).relative_to(folder))
         for name in AGENTS:
             with self.subTest(name):
-                agent = self.machine.agent(name, folder, "Guard against null",
-                                           read(path), edit(path, BODY, NEW_BODY), PAUSE, **env).paused()
+                agent = self.machine.agent(
+                    name, folder, "Guard against null", read(path), edit(path, BODY, NEW_BODY), PAUSE, **env
+                ).paused()
                 present = [(each["product"], each["holds"]) for each in self.machine.present(self.repo)]
                 self.assertEqual(present, [(name, [COMMON])])
                 agent.resume().finished()
@@ -35,12 +36,25 @@ class Setup(unittest.TestCase):
 
     def test_a_subagent_is_an_agent_of_its_own_that_never_waits_for_its_parent(self):
         self.machine.init(self.repo)
-        task = {"description": "Finish it", "prompt": "Finish the guard", "subagent_type": "general-purpose",
-                "run_in_background": False}
-        agent = self.machine.agent("claude", self.repo, "Guard against null", read(COMMON), edit(COMMON, BODY, NEW_BODY),
-                                   {"tool": {"name": "Agent", "input": task}},
-                                   read(COMMON), edit(COMMON, "base !== null", "base != null"),
-                                   read(ERRORS), edit(ERRORS, "error nr", "error number"), PAUSE).paused()
+        task = {
+            "description": "Finish it",
+            "prompt": "Finish the guard",
+            "subagent_type": "general-purpose",
+            "run_in_background": False,
+        }
+        agent = self.machine.agent(
+            "claude",
+            self.repo,
+            "Guard against null",
+            read(COMMON),
+            edit(COMMON, BODY, NEW_BODY),
+            {"tool": {"name": "Agent", "input": task}},
+            read(COMMON),
+            edit(COMMON, "base !== null", "base != null"),
+            read(ERRORS),
+            edit(ERRORS, "error nr", "error number"),
+            PAUSE,
+        ).paused()
         holds = {each["name"]: each["holds"] for each in self.machine.present(self.repo)}
         self.assertEqual(holds, {"claude": [COMMON], "claude/sub": [ERRORS]})
         self.assertIsNone(agent.resume().finished().first_shown("[agentmash-tui]"))

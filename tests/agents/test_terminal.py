@@ -30,8 +30,9 @@ class InTerminal(unittest.TestCase):
         elsewhere = self.machine.worktree(self.repo, "logging")
         logging = edit(COMMON, "// perform a sloppy copy", "console.debug('sloppy')")
         self.machine.agent("claude", elsewhere, "Log sloppy copies", read(COMMON), logging).finished()
-        agent = self.machine.interactive(name, self.repo, read(COMMON), CHANGE, END_TURN,
-                                         {"say": "It holds."}, read(COMMON), FROZEN, PAUSE)
+        agent = self.machine.interactive(
+            name, self.repo, read(COMMON), CHANGE, END_TURN, {"say": "It holds."}, read(COMMON), FROZEN, PAUSE
+        )
         self.assertNotIn("FAULT  " + name.title(), self.machine.run(self.repo, "doctor", check=False))
 
         agent.prompt("Guard against null")

@@ -31,14 +31,31 @@ class Machine:
         self.home.mkdir()
         (self.home / ".gitconfig").write_text(f"[user]\nname = {developer}\nemail = {developer}@example.com\n")
         # A loaded machine must not look like a room that is down.
-        self.switches = {"AGENTMASH_DEV": developer, "AGENTMASH_TIMEOUT_MS": "10000", "AGENTMASH_MCP_TIMEOUT_MS": "30000"}
-        self.env = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": str(self.home), "LANG": "C.UTF-8",
-                    "TERM": "xterm-256color", "SHELL": "/bin/sh"}
+        self.switches = {
+            "AGENTMASH_DEV": developer,
+            "AGENTMASH_TIMEOUT_MS": "10000",
+            "AGENTMASH_MCP_TIMEOUT_MS": "30000",
+        }
+        self.env = {
+            "PATH": "/usr/local/bin:/usr/bin:/bin",
+            "HOME": str(self.home),
+            "LANG": "C.UTF-8",
+            "TERM": "xterm-256color",
+            "SHELL": "/bin/sh",
+        }
         test.addCleanup(self.output, [str(BINARY), "serve", "--stop"], self.root)
 
     def output(self, argv: list[str], folder: Path, *, check: bool = True, **env: str) -> str:
-        done = subprocess.run(argv, cwd=folder, env=self.env | self.switches | env, stdin=subprocess.DEVNULL, text=True,
-                              stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=PATIENCE)
+        done = subprocess.run(
+            argv,
+            cwd=folder,
+            env=self.env | self.switches | env,
+            stdin=subprocess.DEVNULL,
+            text=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            timeout=PATIENCE,
+        )
         assert not check or done.returncode == 0, f"{argv}: {done.stdout}"
         return done.stdout
 
@@ -89,12 +106,16 @@ class Machine:
         return [agent for agent in agents if agent["product"] in AGENTS]
 
     def queue(self, repo: Path, kind: str) -> list[Json]:
-        return [item for item in json.loads(self.run(repo, "queue", "--json", check=False))["items"]
-                if item["kind"] == kind]
+        return [
+            item for item in json.loads(self.run(repo, "queue", "--json", check=False))["items"] if item["kind"] == kind
+        ]
 
     def item(self, repo: Path, kind: str) -> Json:
-        return eventually(f"a queue item of kind {kind}", lambda: self.queue(repo, kind),
-                          lambda: self.run(repo, "status", check=False))[0]
+        return eventually(
+            f"a queue item of kind {kind}",
+            lambda: self.queue(repo, kind),
+            lambda: self.run(repo, "status", check=False),
+        )[0]
 
 
 class Server:
@@ -112,7 +133,9 @@ class Server:
 
     def start(self) -> None:
         argv = [str(BINARY), "serve", "--listen", f"127.0.0.1:{self.port}", "--data", str(self.machine.root / "data")]
-        self.process = subprocess.Popen(argv, env=self.machine.env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        self.process = subprocess.Popen(
+            argv, env=self.machine.env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        )
         eventually("the server to listen", self._listens)
 
     def _listens(self) -> bool:
