@@ -188,11 +188,11 @@ fn overlapping(overlap: &Overlap) -> String {
     let confidence = rating.confidence;
     let why = match rating.basis {
         Basis::Import if !shared.is_empty() => {
-            let is_theirs = overlap.their_changes.iter().any(|change| rating.shared.contains(&change.name));
-            format!(
-                "{} imports {shared} ({confidence} confidence)",
-                if is_theirs { path } else { their_path }
-            )
+            // An AgentMash room names neither agents nor changes, and matches only our own imports.
+            let we_import = other.id.is_empty()
+                || overlap.their_changes.iter().any(|change| rating.shared.contains(&change.name));
+            let importer = if we_import { path } else { their_path };
+            format!("{importer} imports {shared} ({confidence} confidence)")
         }
         Basis::SharedSymbol if !shared.is_empty() => format!("Shared: {shared} ({confidence} confidence)"),
         basis => format!("Overlap with {path}: {} ({confidence} confidence)", basis.explanation()),
