@@ -2,7 +2,7 @@
 
 use tree_sitter::{Node, Parser, Tree};
 
-use super::Unreadable;
+use super::{Arguments, Outline, Reference, Unreadable, Use};
 
 /// Readers recurse over the tree, so a deeper one is refused.
 const MAX_DEPTH: usize = 500;
@@ -75,5 +75,31 @@ impl<'tree> Syntax<'tree> for Node<'tree> {
 
     fn child_of_kind(self, kind: &str) -> Option<Node<'tree>> {
         self.children(&mut self.walk()).find(|child| child.kind() == kind)
+    }
+}
+
+/// A reader's walk over expressions, which records the names that they use.
+pub trait Walk {
+    fn outline(&mut self) -> &mut Outline;
+
+    /// Records the uses in `node`, and gives what it evaluates to where the code shows that.
+    fn evaluate(&mut self, node: Node) -> Option<Reference>;
+
+    fn visit(&mut self, node: Node) -> Reference {
+        self.evaluate(node).unwrap_or_else(Reference::unknown)
+    }
+
+    fn visit_field(&mut self, node: Node, name: &str) -> Option<Reference> {
+        Some(self.visit(node.field(name)?))
+    }
+
+    fn visit_parts(&mut self, node: Node) -> Vec<Reference> {
+        node.parts().into_iter().map(|part| self.visit(part)).collect()
+    }
+
+    /// Notes a use of `target` on the line of `name`.
+    fn record(&mut self, target: Reference, name: Node, arguments: Option<Arguments>) -> Reference {
+        self.outline().uses.push(Use { target: target.clone(), line: name.line(), arguments });
+        target
     }
 }

@@ -3,8 +3,40 @@
 use tree_sitter::Node;
 
 use super::Reader;
-use crate::code::syntax::Syntax;
-use crate::code::{Arguments, Reference, Use};
+use crate::code::syntax::{Syntax, Walk};
+use crate::code::{Arguments, Outline, Reference};
+
+impl Walk for Reader<'_> {
+    fn outline(&mut self) -> &mut Outline {
+        &mut self.outline
+    }
+
+    fn evaluate(&mut self, node: Node) -> Option<Reference> {
+        match node.kind() {
+            "identifier" | "selector_expression" => self.callee(node, None),
+            "type_identifier" | "qualified_type" | "generic_type" | "pointer_type" => self.named_type(node),
+            "call_expression" => self.call(node),
+            "composite_literal" => {
+                let value = self.value_of_type(node.field("type")?);
+                self.visit_field(node, "body");
+                Some(value)
+            }
+            "type_assertion_expression" | "type_conversion_expression" => self.conversion(node),
+            "unary_expression" => {
+                let operand = self.visit_field(node, "operand")?;
+                Some(if node.child_of_kind("<-").is_some() { operand.unwrapped() } else { operand })
+            }
+            "index_expression" => Some(self.visit_parts(node).into_iter().next()?.unwrapped()),
+            "slice_expression" | "parenthesized_expression" => self.visit_parts(node).into_iter().next(),
+            "func_literal" => {
+                self.function(node);
+                None
+            }
+            "interpreted_string_literal" | "raw_string_literal" => Some(Reference::foreign()),
+            _ => self.statement(node).and(None),
+        }
+    }
+}
 
 impl Reader<'_> {
     /// Reads a function's parameters and body, and gives its first result.
@@ -40,45 +72,6 @@ impl Reader<'_> {
             }
         }
         values
-    }
-
-    /// Records the uses in `node`, and gives what it evaluates to.
-    fn visit(&mut self, node: Node) -> Reference {
-        self.evaluate(node).unwrap_or_else(Reference::unknown)
-    }
-
-    pub(super) fn visit_field(&mut self, node: Node, name: &str) -> Option<Reference> {
-        Some(self.visit(node.field(name)?))
-    }
-
-    pub(super) fn visit_parts(&mut self, node: Node) -> Vec<Reference> {
-        node.parts().into_iter().map(|part| self.visit(part)).collect()
-    }
-
-    fn evaluate(&mut self, node: Node) -> Option<Reference> {
-        match node.kind() {
-            "identifier" | "selector_expression" => self.callee(node, None),
-            "type_identifier" | "qualified_type" | "generic_type" | "pointer_type" => self.named_type(node),
-            "call_expression" => self.call(node),
-            "composite_literal" => {
-                let value = self.value_of_type(node.field("type")?);
-                self.visit_field(node, "body");
-                Some(value)
-            }
-            "type_assertion_expression" | "type_conversion_expression" => self.conversion(node),
-            "unary_expression" => {
-                let operand = self.visit_field(node, "operand")?;
-                Some(if node.child_of_kind("<-").is_some() { operand.unwrapped() } else { operand })
-            }
-            "index_expression" => Some(self.visit_parts(node).into_iter().next()?.unwrapped()),
-            "slice_expression" | "parenthesized_expression" => self.visit_parts(node).into_iter().next(),
-            "func_literal" => {
-                self.function(node);
-                None
-            }
-            "interpreted_string_literal" | "raw_string_literal" => Some(Reference::foreign()),
-            _ => self.statement(node).and(None),
-        }
     }
 
     fn statement(&mut self, node: Node) -> Option<()> {
@@ -222,16 +215,6 @@ impl Reader<'_> {
             Some(value) => value.clone(),
             None => self.record(Reference::name(name), node, arguments),
         }
-    }
-
-    pub(super) fn record(
-        &mut self,
-        target: Reference,
-        name: Node,
-        arguments: Option<Arguments>,
-    ) -> Reference {
-        self.outline.uses.push(Use { target: target.clone(), line: name.line(), arguments });
-        target
     }
 }
 

@@ -4,7 +4,7 @@ use tree_sitter::Node;
 
 use super::Reader;
 use crate::code::Reference;
-use crate::code::syntax::Syntax;
+use crate::code::syntax::{Syntax, Walk};
 
 impl Reader<'_> {
     /// The declared type that `node` names, through pointers and type arguments.

@@ -4,6 +4,7 @@ use tree_sitter::Node;
 
 use super::{Class, Reader};
 use crate::code::Reference;
+use crate::code::syntax::Walk;
 
 const MAX_NESTING: usize = 8;
 

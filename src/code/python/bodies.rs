@@ -6,7 +6,7 @@ use tree_sitter::Node;
 
 use super::{Place, Reader};
 use crate::code::Reference;
-use crate::code::syntax::Syntax;
+use crate::code::syntax::{Syntax, Walk};
 
 impl<'a> Reader<'a> {
     /// Reads code with a scope of its own. Gives what it returns, if that is always the same.

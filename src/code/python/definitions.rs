@@ -6,7 +6,7 @@ use std::mem;
 use tree_sitter::Node;
 
 use super::{Class, Place, Reader, visibility_of};
-use crate::code::syntax::Syntax;
+use crate::code::syntax::{Syntax, Walk};
 use crate::code::{Arguments, Declaration, Kind, Reference};
 use crate::protocol::{Parameter, Passing, Signature};
 

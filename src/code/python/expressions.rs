@@ -3,21 +3,12 @@
 use tree_sitter::Node;
 
 use super::{Place, Reader};
-use crate::code::syntax::Syntax;
-use crate::code::{Arguments, Reference, Root, Use};
+use crate::code::syntax::{Syntax, Walk};
+use crate::code::{Arguments, Outline, Reference, Root};
 
-impl Reader<'_> {
-    /// Records the uses in `node`, and gives what it evaluates to.
-    pub(super) fn visit(&mut self, node: Node) -> Reference {
-        self.evaluate(node).unwrap_or_else(Reference::unknown)
-    }
-
-    pub(super) fn visit_field(&mut self, node: Node, name: &str) -> Option<Reference> {
-        Some(self.visit(node.field(name)?))
-    }
-
-    pub(super) fn visit_parts(&mut self, node: Node) -> Vec<Reference> {
-        node.parts().into_iter().map(|part| self.visit(part)).collect()
+impl Walk for Reader<'_> {
+    fn outline(&mut self) -> &mut Outline {
+        &mut self.outline
     }
 
     fn evaluate(&mut self, node: Node) -> Option<Reference> {
@@ -59,7 +50,9 @@ impl Reader<'_> {
             _ => self.statement(node).and(None),
         }
     }
+}
 
+impl Reader<'_> {
     fn call(&mut self, node: Node) -> Option<Reference> {
         let (function, list) = (node.field("function")?, node.field("arguments")?);
         let given = if list.kind() == "argument_list" { list.parts() } else { vec![list] };
@@ -140,11 +133,6 @@ impl Reader<'_> {
             (Place::ClassBody(names), Some(class)) if names.contains(name) => class.reference().member(name),
             _ => self.scopes.lookup(name),
         }
-    }
-
-    fn record(&mut self, target: Reference, name: Node, arguments: Option<Arguments>) -> Reference {
-        self.outline.uses.push(Use { target: target.clone(), line: name.line(), arguments });
-        target
     }
 }
 

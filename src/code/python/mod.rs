@@ -9,7 +9,7 @@ use std::collections::HashSet;
 
 use tree_sitter::Node;
 
-use super::syntax::{self, Syntax};
+use super::syntax::{self, Syntax, Walk};
 use super::{
     Declaration, Export, Glob, Import, Kind, Outline, Reference, Scopes, Step, Unreadable, Visibility,
 };

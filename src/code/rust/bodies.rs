@@ -4,8 +4,8 @@ use tree_sitter::Node;
 
 use super::Reader;
 use super::items::field_name;
-use crate::code::syntax::Syntax;
-use crate::code::{Arguments, Reference, Root};
+use crate::code::syntax::{Syntax, Walk};
+use crate::code::{Arguments, Outline, Reference, Root};
 
 /// Methods that hand what their receiver holds to a closure.
 const VISITORS: &[&str] = &[
@@ -49,18 +49,9 @@ const KEEPERS: &[&str] = &[
     "std::mem::take",
 ];
 
-impl Reader<'_> {
-    /// Records the uses in `node`, and gives what it evaluates to.
-    pub(super) fn visit(&mut self, node: Node) -> Reference {
-        self.evaluate(node).unwrap_or_else(Reference::unknown)
-    }
-
-    pub(super) fn visit_field(&mut self, node: Node, name: &str) -> Option<Reference> {
-        Some(self.visit(node.field(name)?))
-    }
-
-    pub(super) fn visit_parts(&mut self, node: Node) -> Vec<Reference> {
-        node.parts().into_iter().map(|part| self.visit(part)).collect()
+impl Walk for Reader<'_> {
+    fn outline(&mut self) -> &mut Outline {
+        &mut self.outline
     }
 
     fn evaluate(&mut self, node: Node) -> Option<Reference> {
@@ -105,7 +96,9 @@ impl Reader<'_> {
             _ => self.statement(node).and(None),
         }
     }
+}
 
+impl Reader<'_> {
     fn statement(&mut self, node: Node) -> Option<()> {
         match node.kind() {
             "let_declaration" | "let_condition" => {

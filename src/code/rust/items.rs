@@ -5,7 +5,7 @@ use std::mem;
 use tree_sitter::Node;
 
 use super::{Reader, attributes, is_public, paths};
-use crate::code::syntax::Syntax;
+use crate::code::syntax::{Syntax, Walk};
 use crate::code::{Declaration, Kind, Reference, Visibility};
 use crate::protocol::{Parameter, Passing, Signature};
 

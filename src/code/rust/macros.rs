@@ -7,7 +7,7 @@ use tree_sitter::Node;
 use super::bodies::result_of;
 use super::items::field_name;
 use super::{Reader, paths};
-use crate::code::syntax::Syntax;
+use crate::code::syntax::{Syntax, Walk};
 use crate::code::{Arguments, Declaration, Kind, Reference, Visibility};
 
 /// Their tokens are text or another program's code.

@@ -14,10 +14,9 @@ use std::collections::HashSet;
 
 use tree_sitter::Node;
 
-use super::syntax::{self, Syntax};
+use super::syntax::{self, Syntax, Walk};
 use super::{
-    Arguments, Declaration, Export, Glob, Import, Kind, Outline, Reference, Root, Scopes, Unreadable, Use,
-    Visibility,
+    Declaration, Export, Glob, Import, Kind, Outline, Reference, Root, Scopes, Unreadable, Visibility,
 };
 pub use types::wrapper_method;
 
@@ -76,11 +75,6 @@ impl<'a> Reader<'a> {
     /// With the inline modules around it.
     fn qualified(&self, name: &str) -> String {
         [&self.namespace[..], &[name]].concat().join(".")
-    }
-
-    fn record(&mut self, target: Reference, name: Node, arguments: Option<Arguments>) -> Reference {
-        self.outline.uses.push(Use { target: target.clone(), line: name.line(), arguments });
-        target
     }
 
     /// Reads a file, a module's body or a block, and gives the value of its last part.

@@ -3,7 +3,7 @@
 use tree_sitter::Node;
 
 use super::Reader;
-use crate::code::syntax::Syntax;
+use crate::code::syntax::{Syntax, Walk};
 use crate::code::{Arguments, Reference};
 
 impl Reader<'_> {

@@ -5,7 +5,7 @@ use tree_sitter::Node;
 use super::Reader;
 use super::items::field_name;
 use crate::code::Reference;
-use crate::code::syntax::Syntax;
+use crate::code::syntax::{Syntax, Walk};
 
 impl Reader<'_> {
     /// `untyped` is what a closure's only parameter holds if it does not say.

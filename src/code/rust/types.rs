@@ -4,7 +4,7 @@
 use tree_sitter::Node;
 
 use super::Reader;
-use crate::code::syntax::Syntax;
+use crate::code::syntax::{Syntax, Walk};
 use crate::code::{Reference, Step};
 
 /// These have the methods of what they point to.
