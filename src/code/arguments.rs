@@ -47,6 +47,22 @@ impl Arguments {
             place(old, name) == Some(*position) && place(new, name).is_some_and(|moved| moved != *position)
         })
     }
+
+    /// Whether an argument that went to the rest of `old` now fills a parameter put before it, as
+    /// when `New(options...)` becomes `New(name, options...)`.
+    pub fn leave_the_rest(&self, old: &Signature, new: &Signature, through_type: bool) -> bool {
+        let Some(rest) = old.parameters.iter().find(|one| one.passing == Passing::Rest) else { return false };
+        let position = by_position(old).count();
+        let Some(added) = by_position(new).nth(position).filter(|added| !added.optional) else {
+            return false;
+        };
+        let position = position + usize::from(through_type && old.takes_receiver);
+        // `max(xs...)` to `max(x, xs...)` or `max(x, others...)` only names the first of the rest.
+        let is_first_of_rest =
+            !new.parameters.contains(rest) || rest.name.starts_with(&added.name) || added.name == "first";
+        let is_adapted = self.variables.contains(&(position, added.name.clone()));
+        position < self.positional && !is_first_of_rest && !is_adapted
+    }
 }
 
 /// Whether some call that fitted one of the `old` overloads fits none of the `new`.

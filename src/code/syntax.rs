@@ -19,6 +19,28 @@ pub fn parse(grammar: impl Into<tree_sitter::Language>, text: &str) -> Result<Tr
     if is_too_deep(root) { Err(Unreadable::TooDeep) } else { Ok(tree) }
 }
 
+/// As [`parse`], with a second try for valid forms that the grammar refuses. `respell` writes them
+/// as forms that it takes, and moves no byte.
+pub fn parse_respelled(
+    grammar: impl Into<tree_sitter::Language> + Copy,
+    text: &str,
+    respell: fn(&str) -> String,
+) -> Result<Tree, Unreadable> {
+    parse(grammar, text).or_else(|error| {
+        let respelled = respell(text);
+        if respelled == text { Err(error) } else { parse(grammar, &respelled) }
+    })
+}
+
+/// A call's arguments, all passed by position.
+pub fn by_position(given: &[Node], source: &str) -> Arguments {
+    let variables = given.iter().enumerate().filter(|(_, argument)| argument.kind() == "identifier");
+    Arguments {
+        variables: variables.map(|(position, name)| (position, name.text(source).into())).collect(),
+        ..Arguments::positional(given.len())
+    }
+}
+
 fn first_error(mut node: Node) -> Node {
     while let Some(child) = node.children(&mut node.walk()).find(Node::has_error) {
         node = child;

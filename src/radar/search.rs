@@ -99,8 +99,15 @@ impl Judge<'_> {
         };
         let is_broken = match found.removed_by.map(|_| self.after.resolve(file, target).entity) {
             None => {
-                let is_shifted = matches!((&search.accepted[..], &search.accepts[..], arguments),
-                    ([old], [new], Some(given)) if given.are_shifted(old, new, through_type));
+                // Beside the old definition a call is written for it, even if its count fits the new.
+                let is_behind = || self.before.signatures(file, &found.entity) == search.accepted;
+                let is_shifted = match (&search.accepted[..], &search.accepts[..], arguments) {
+                    ([old], [new], Some(given)) => {
+                        given.are_shifted(old, new, through_type)
+                            || given.leave_the_rest(old, new, through_type) && is_behind()
+                    }
+                    _ => false,
+                };
                 fits(&search.accepted)
                     && (is_shifted || !fits(&search.accepts))
                     && !fits(&self.before.inherited_overloads(&Declared::of(&self.changes[index])))

@@ -68,7 +68,7 @@ impl Sample {
 
     #[track_caller]
     fn expect(&self, lines: &[u64], after: &str, user: &str) {
-        assert_eq!(self.lines_reported(after, user, |text| text.into()), lines, "{}", self.user);
+        assert_eq!(self.lines_reported(after, user, |text| text.into()), lines, "{user:.200}");
     }
 }
 
@@ -91,6 +91,19 @@ fn a_file_that_is_not_utf8_removes_nothing() {
         let latin1 = |text: &str| text.chars().map(|c| c as u8).collect();
         let after = format!("{}{} café\n", sample.before, sample.comment);
         assert_eq!(sample.lines_reported(&after, &sample.call_with("1"), latin1), [0; 0], "{}", sample.user);
+    }
+}
+
+#[test]
+fn latin1_in_a_comment_hides_no_break() {
+    for sample in SAMPLES {
+        let encode = |text: &str| [text.as_bytes(), sample.comment.as_bytes(), b" caf\xe9\n"].concat();
+        assert_eq!(
+            sample.lines_reported(sample.after, &sample.call_with("1"), encode),
+            [2],
+            "{}",
+            sample.user
+        );
     }
 }
 
@@ -125,6 +138,24 @@ fn nesting_is_read_up_to_a_limit() {
 fn a_minified_line_is_read() {
     for sample in SAMPLES {
         sample.expect(&[2], sample.after, &sample.call_with(&format!("f({})", "a.b(),".repeat(5_000))));
+    }
+}
+
+#[test]
+fn valid_forms_that_the_grammars_refuse_are_read() {
+    let forms: [&[&str]; 3] = [
+        &["def f[T = int](x=1): ...", "class Box[T: str = bytes]: ...", "type Pair[T = int] = list[T]"],
+        &["type Last struct{}", "var one = new(1)"],
+        &[
+            "fn f() { try!(g()); str![\"\"]; m!(a ~ b); }",
+            "unsafe extern \"C\" { pub safe fn f(); safe static A: u8; }",
+            "fn f(S {\n    #[cfg(unix)]\n    mode,\n}: S) {}",
+        ],
+    ];
+    for (sample, forms) in SAMPLES.iter().zip(forms) {
+        for form in forms {
+            sample.expect(&[2], sample.after, &(sample.call_with("1") + form));
+        }
     }
 }
 

@@ -240,3 +240,48 @@ fn a_method_is_followed_on_evidence_of_its_receiver() {
     );
     assert_eq!(breaks, ["arity Store.Close", "arity User.Save"]);
 }
+
+#[test]
+fn a_parameter_put_before_the_variadic_one_takes_its_first_argument() {
+    check(
+        r#"
+        //- shop.go
+        package shop
+        func Open(«→name string, »options ...Option) {}
+        func Max(«→n int, »numbers ...int) {}
+        func Min(«numbers→least int, others» ...int) {}
+        //- use.go
+        package shop
+        func run(name string, verbose Option) {
+            Open(verbose) // breaks
+            Open(Port(1), verbose) // breaks
+            Open(name, verbose)
+            Max(1, 2)
+            Min(1, 2)
+            Min() // breaks
+        }
+        "#,
+    );
+}
+
+#[test]
+fn the_fields_of_a_struct_written_in_place_are_evidence() {
+    check(
+        "
+        //- user.go
+        package shop
+        type User struct{}
+        func (User) Save(«→force bool») {}
+        //- user_test.go
+        package shop
+        func TestSave() {
+            for _, row := range []struct{ user User; other io.Saver }{} {
+                row.user.Save() // breaks
+                row.other.Save()
+            }
+            type row struct{ *User }
+            row{}.Save() // breaks
+        }
+        ",
+    );
+}

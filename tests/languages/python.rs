@@ -324,3 +324,42 @@ fn constructors_are_contracts_written_or_not() {
         ",
     );
 }
+
+#[test]
+fn an_argument_that_lands_on_a_new_parameter_breaks() {
+    check(
+        "
+        //- tax.py
+        def vat(amount, «→zone, »rate=0): ...
+        def total(«→zone, »*amounts): ...
+        //- main.py
+        from tax import total, vat
+        vat(1, rate)  # breaks
+        vat(1, zone)
+        total(1, 2)  # breaks
+        total(zone, 1, 2)
+        ",
+    );
+}
+
+#[test]
+fn a_private_base_lends_public_methods() {
+    let breaks = check(
+        "
+        //- models.py
+        class _Row:
+            def save(self«→, force»): ...
+            def _flush(self«→, force»): ...
+        class _Person(_Row): ...
+        class User(_Person): ...
+        class _Cache:
+            def save(self«→, force»): ...
+        //- main.py
+        from models import User, _Cache
+        User().save()  # breaks
+        User()._flush()
+        _Cache().save()
+        ",
+    );
+    assert_eq!(breaks, ["arity _Row.save"]);
+}

@@ -306,3 +306,33 @@ fn a_traits_method_is_the_contract_of_its_implementations() {
     );
     assert_eq!(breaks, ["arity Id", "arity Store.close"]);
 }
+
+#[test]
+fn a_tuple_keeps_the_types_of_its_parts() {
+    let breaks = check(
+        "
+        //- src/lib.rs
+        mod bill;
+        pub struct User;
+        pub struct Order;
+        impl User { pub fn save(&self«→, force: bool») {} }
+        impl Order { pub fn save(&self) {} }
+        pub fn load() -> Option<(Order, User)> { None }
+        //- src/bill.rs
+        use crate::{Order, User, load};
+        fn bill(pairs: Vec<(&User, Order)>, users: SmallVec<[User; 4]>) {
+            pairs[0].0.save(); // breaks
+            pairs[0].1.save();
+            let Some((order, user)) = load() else { return };
+            order.save();
+            user.save(); // breaks
+            let (_, first) = (1, &users[0]);
+            first.save(); // breaks
+            let (.., last) = (User, Order);
+            last.save();
+            for (_, each) in users.iter().enumerate() { each.save(); } // breaks
+        }
+        ",
+    );
+    assert_eq!(breaks, ["arity User.save"]);
+}

@@ -3,7 +3,7 @@
 use tree_sitter::Node;
 
 use super::Reader;
-use crate::code::syntax::{Syntax, Walk};
+use crate::code::syntax::{self, Syntax, Walk};
 use crate::code::{Arguments, Outline, Reference};
 
 impl Walk for Reader<'_> {
@@ -97,8 +97,11 @@ impl Reader<'_> {
                 self.bind_all(values);
             }
             "type_spec" | "type_alias" => {
-                self.scopes.bind(self.text(node.field("name")?), Reference::foreign());
-                self.visit_field(node, "type");
+                let (name, written) = (self.text(node.field("name")?), node.field("type")?);
+                self.scopes.bind(name, Reference::foreign());
+                let has_members = node.kind() == "type_alias" || written.kind() == "struct_type";
+                let named = self.named_type(written).filter(|_| has_members)?;
+                self.scopes.bind(name, named);
             }
             "type_switch_statement" => self.type_switch(node),
             // The names of a function type's parameters are no uses.
@@ -171,7 +174,7 @@ impl Reader<'_> {
             });
         }
         let is_spread = given.iter().any(|argument| argument.kind() == "variadic_argument");
-        let callee = self.callee(function, (!is_spread).then(|| Arguments::positional(given.len())));
+        let callee = self.callee(function, (!is_spread).then(|| syntax::by_position(&given, self.source)));
         let first = self.visit_parts(list).into_iter().next();
         if self.text(function) == "append" { first } else { callee.map(Reference::called) }
     }

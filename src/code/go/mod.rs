@@ -14,8 +14,7 @@ use super::{
 use crate::protocol::{Parameter, Passing, Signature};
 
 pub fn read(text: &str) -> Result<Outline, Unreadable> {
-    let parse = |text: &str| syntax::parse(tree_sitter_go::LANGUAGE, text);
-    let tree = parse(text).or_else(|error| parse(&with_plain_new(text).ok_or(error)?))?;
+    let tree = syntax::parse_respelled(tree_sitter_go::LANGUAGE, text, respell)?;
     let mut reader = Reader { source: text, outline: Outline::default(), scopes: Scopes::default() };
     for node in tree.root_node().parts() {
         reader.top_level(node);
@@ -130,16 +129,28 @@ impl<'a> Reader<'a> {
         self.scopes.enter();
         self.bind_type_parameters(spec);
         if matches!(written.kind(), "struct_type" | "interface_type") {
-            let members = written.child_of_kind("field_declaration_list").unwrap_or(written).parts();
-            let owner = self.text(name);
-            let embedded = members.into_iter().filter_map(|member| self.declare_member(owner, member));
-            self.outline.declarations[index].bases = embedded.collect();
+            self.outline.declarations[index].bases = self.declare_members(self.text(name), written);
         } else if let (Some(other), "type_alias") = (self.named_type(written), spec.kind()) {
             let alias = &mut self.outline.declarations[index];
             (alias.kind, alias.value) = (Kind::Alias, other);
         }
         self.scopes.leave();
         Some(())
+    }
+
+    /// A struct written in place, as the rows of a table test are. Its name is one that no code can spell.
+    fn declare_nameless(&mut self, written: Node) -> Reference {
+        let name = format!("struct#{}", written.start_byte());
+        let bases = self.declare_members(&name, written);
+        let declaration = Declaration::new(&name, Kind::Type, Visibility::Private, 0..0);
+        self.outline.declarations.push(Declaration { bases, ..declaration });
+        Reference::name(name)
+    }
+
+    /// Gives the types that are embedded.
+    fn declare_members(&mut self, owner: &str, written: Node) -> Vec<Reference> {
+        let members = written.child_of_kind("field_declaration_list").unwrap_or(written).parts();
+        members.into_iter().filter_map(|member| self.declare_member(owner, member)).collect()
     }
 
     /// Gives the member's type if it is embedded.
@@ -204,14 +215,15 @@ fn usual_package_name(path: &str) -> &str {
     last.split(['.', '-']).next().unwrap_or(last)
 }
 
-/// The grammar wants a type after `new`, where Go 1.26 also takes a value. Under another name of
-/// the same length, it parses as any call does.
-fn with_plain_new(text: &str) -> Option<String> {
+/// The grammar wants a line break at the end, and a type after `new`, where Go 1.26 also takes a
+/// value. Under another name, `new` parses as any call does.
+fn respell(text: &str) -> String {
     const TYPES_ONLY: &[&str] = &["[", "chan ", "func(", "interface{", "map[", "struct{"];
     let mut pieces = text.split("new(");
-    let start = String::from(pieces.next().filter(|start| start.len() < text.len())?);
-    Some(pieces.fold(start, |text, piece| {
+    let start = String::from(pieces.next().unwrap_or_default());
+    let text = pieces.fold(start, |text, piece| {
         let is_type = TYPES_ONLY.iter().any(|opening| piece.starts_with(opening));
         text + if is_type { "new(" } else { "New(" } + piece
-    }))
+    });
+    if text.ends_with('\n') { text } else { text + "\n" }
 }

@@ -20,6 +20,7 @@ impl Reader<'_> {
                 self.visit_field(node, "type_arguments");
                 self.named_type(node.field("type")?)
             }
+            "struct_type" => Some(self.declare_nameless(node)),
             "pointer_type" | "parenthesized_type" => self.named_type(*node.parts().first()?),
             _ => {
                 self.visit_parts(node);

@@ -3,7 +3,7 @@
 use tree_sitter::Node;
 
 use super::{Place, Reader};
-use crate::code::syntax::{Syntax, Walk};
+use crate::code::syntax::{self, Syntax, Walk};
 use crate::code::{Arguments, Outline, Reference, Root};
 
 impl Walk for Reader<'_> {
@@ -87,17 +87,14 @@ impl Reader<'_> {
     }
 
     fn arguments(&self, given: &[Node]) -> Option<Arguments> {
-        let mut arguments = Arguments::default();
-        for argument in given {
-            match argument.kind() {
-                "list_splat" | "dictionary_splat" => return None,
-                "keyword_argument" => arguments.keywords.push(self.text(argument.field("name")?).into()),
-                // The grammar takes `*a.b()` for a call of `*a`'s member.
-                _ if self.text(*argument).starts_with('*') => return None,
-                _ => arguments.positional += 1,
-            }
+        // By its text, as the grammar takes `*a.b()` for a call of `*a`'s member.
+        if given.iter().any(|argument| self.text(*argument).starts_with('*')) {
+            return None;
         }
-        Some(arguments)
+        let (named, plain): (Vec<Node>, Vec<Node>) =
+            given.iter().partition(|argument| argument.kind() == "keyword_argument");
+        let keywords = named.iter().filter_map(|argument| Some(self.text(argument.field("name")?).into()));
+        Some(Arguments { keywords: keywords.collect(), ..syntax::by_position(&plain, self.source) })
     }
 
     pub(super) fn callee(&mut self, node: Node, arguments: Option<Arguments>) -> Option<Reference> {

@@ -16,7 +16,7 @@ use super::{
 use crate::protocol::RepoPath;
 
 pub fn read(path: &RepoPath, text: &str) -> Result<Outline, Unreadable> {
-    let tree = syntax::parse(tree_sitter_python::LANGUAGE, text)?;
+    let tree = syntax::parse_respelled(tree_sitter_python::LANGUAGE, text, respell)?;
     let mut reader = Reader {
         source: text,
         is_package: path.file_name().starts_with("__init__."),
@@ -169,6 +169,7 @@ impl<'a> Reader<'a> {
                 declaration.visibility = Visibility::Public;
             }
         }
+        publish_inherited_members(&mut outline.declarations);
         outline.is_open |= outline.declarations.iter().any(|declaration| declaration.name == "__getattr__");
         outline.export_public_declarations();
         for import in &outline.imports {
@@ -179,6 +180,25 @@ impl<'a> Reader<'a> {
         let mut seen = HashSet::new();
         outline.exports.retain(|export| seen.insert(export.name.clone()));
         outline
+    }
+}
+
+/// A private class's methods are public in each public class that inherits them.
+fn publish_inherited_members(declarations: &mut [Declaration]) {
+    let mut inherited = HashSet::new();
+    // A base is written above its heirs.
+    for class in declarations.iter().rev() {
+        if class.is_public() || inherited.contains(&class.name) {
+            inherited.extend(class.bases.iter().filter_map(Reference::last_name).map(String::from));
+        }
+    }
+    for member in declarations {
+        if let Some((class, name)) = member.name.split_once('.')
+            && inherited.contains(class)
+            && member.visibility == Visibility::Private
+        {
+            member.visibility = visibility_of(name);
+        }
     }
 }
 
@@ -204,4 +224,23 @@ fn visibility_of(declared: &str) -> Visibility {
     }
     let is_private = |name: &str| name.starts_with('_') && name != "__init__";
     Visibility::public_if(!is_private(name) && !owners.split('.').any(is_private))
+}
+
+/// The grammar takes no default on a type parameter, so `class Box[T = int]` reads as `Box[T , int]`.
+fn respell(text: &str) -> String {
+    let respell_line = |line: &str| {
+        let Some((before, _)) = line.split_once('[') else { return line.into() };
+        let words: Vec<&str> = before.split_whitespace().collect();
+        if !matches!(words[..], [.., "def" | "class" | "type", name] if !name.contains('(')) {
+            return line.into();
+        }
+        let mut depth = 0;
+        let end = line.find(|c| {
+            depth += i32::from(c == '[') - i32::from(c == ']');
+            c == ']' && depth == 0
+        });
+        let (heading, rest) = line.split_at(end.unwrap_or(0));
+        heading.replace('=', ",") + rest
+    };
+    text.split_inclusive('\n').map(respell_line).collect()
 }

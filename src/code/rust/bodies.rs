@@ -84,6 +84,10 @@ impl Walk for Reader<'_> {
             "expression_statement" => {
                 self.visit_parts(node).pop().filter(|_| node.child_of_kind(";").is_none())
             }
+            "tuple_expression" => {
+                let values = self.visit_parts(node);
+                Some(self.tuple(node, values))
+            }
             "array_expression" => Some(self.visit_parts(node).into_iter().next()?.wrapped()),
             "string_literal" | "raw_string_literal" | "integer_literal" | "float_literal" => {
                 Some(Reference::foreign())
@@ -197,6 +201,10 @@ impl Reader<'_> {
             name if KEEPERS.contains(&name) => values.pop()?,
             "Some" | "Ok" | "Mutex::new" | "RwLock::new" | "RefCell::new" => Some(values.pop()??.wrapped()),
             _ if self.is_local(function) => None,
+            _ if is_method && callee.last_name() == Some("enumerate") => {
+                let item = without_last_name(callee).unwrapped();
+                Some(self.tuple(node, vec![Reference::foreign(), item]).wrapped())
+            }
             _ if !is_method && matches!(callee.last_name(), Some("default" | "from")) => {
                 Some(without_last_name(callee).instance())
             }

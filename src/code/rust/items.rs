@@ -14,6 +14,12 @@ pub(super) fn field_name(name: &str) -> String {
     format!("#{name}")
 }
 
+/// Its span is empty: an edit to a field is an edit to its struct.
+fn field(owner: &str, name: &str, value: Reference) -> Declaration {
+    let name = format!("{owner}.{}", field_name(name));
+    Declaration { value, ..Declaration::new(name, Kind::Value, Visibility::Private, 0..0) }
+}
+
 /// The type or trait whose members are being read.
 struct Owner {
     name: String,
@@ -127,7 +133,6 @@ impl Reader<'_> {
         Some(())
     }
 
-    /// A field's span is empty: an edit to it is an edit to its struct.
     fn declare_with_fields(&mut self, mut declaration: Declaration, item: Node) {
         let body = item.field("body");
         let in_order = body.map(|body| body.fields("type")).unwrap_or_default();
@@ -151,15 +156,19 @@ impl Reader<'_> {
         let owner = declaration.name.clone();
         self.declare(declaration);
         for (name, written) in fields {
-            let field = Declaration::new(
-                format!("{owner}.{}", field_name(&name)),
-                Kind::Value,
-                Visibility::Private,
-                0..0,
-            );
             let value = self.value_of_type(written);
-            self.declare(Declaration { value, ..field });
+            self.declare(field(&owner, &name, value));
         }
+    }
+
+    /// A tuple is a value of a struct of its own, under a name that no code can spell.
+    pub(super) fn tuple(&mut self, written: Node, values: Vec<Reference>) -> Reference {
+        let name = format!("tuple#{}-{}", written.start_byte(), written.end_byte());
+        let fields =
+            values.into_iter().enumerate().map(|(index, value)| field(&name, &index.to_string(), value));
+        self.outline.declarations.push(Declaration::new(&name, Kind::Type, Visibility::Private, 0..0));
+        self.outline.declarations.extend(fields);
+        Reference::name(name).instance()
     }
 
     /// A method that a trait gives unwritten, and that may take the place of a written one.

@@ -21,7 +21,7 @@ use super::{
 pub use types::wrapper_method;
 
 pub fn read(text: &str) -> Result<Outline, Unreadable> {
-    let tree = syntax::parse(tree_sitter_rust::LANGUAGE, text)?;
+    let tree = syntax::parse_respelled(tree_sitter_rust::LANGUAGE, text, respell)?;
     let mut reader = Reader { source: text, ..Reader::default() };
     reader.items(tree.root_node());
     reader.declare_macro_names();
@@ -193,4 +193,30 @@ fn flatten<'t>(tree: Node<'t>, prefix: &[Node<'t>], leaves: &mut Vec<Leaf<'t>>) 
             leaves.push(Leaf { path, alias, is_glob: false });
         }
     }
+}
+
+/// Hides the forms that the grammar refuses, none of which bears on a contract.
+fn respell(text: &str) -> String {
+    const FORMS: [(&str, &str); 5] = [
+        ("try!", "tri!"),
+        ("str!", "txt!"),
+        (" safe fn ", "      fn "),
+        (" safe static ", "      static "),
+        ("~", "-"),
+    ];
+    let lines: Vec<&str> = text.split('\n').collect();
+    // It takes no attribute on a field of a struct pattern.
+    let is_bare_field = |line: &&str| {
+        let field = line.trim().trim_start_matches("ref ").trim_start_matches("mut ");
+        let after_name = field.trim_start_matches(|c: char| c.is_lowercase() || c.is_numeric() || c == '_');
+        matches!(after_name, "," | ": _,")
+    };
+    let kept = lines.iter().enumerate().map(|(index, line)| {
+        let is_attribute = line.trim().starts_with("#[") && line.trim().ends_with(']');
+        let is_hidden = is_attribute && lines.get(index + 1).is_some_and(is_bare_field);
+        if is_hidden { " ".repeat(line.len()) } else { (*line).into() }
+    });
+    FORMS
+        .iter()
+        .fold(kept.collect::<Vec<_>>().join("\n"), |text, (refused, taken)| text.replace(refused, taken))
 }

@@ -30,7 +30,17 @@ impl Reader<'_> {
                 self.locals.bind(self.text(pattern), value);
             }
             "identifier" | "scoped_identifier" => _ = self.path(pattern, None),
-            "tuple_struct_pattern" => self.bind_in_order(pattern, value)?,
+            "tuple_pattern" => self.bind_in_order(&pattern.parts(), &value),
+            "tuple_struct_pattern" => {
+                let parts = pattern.parts();
+                let (written, fields) = parts.split_first()?;
+                let whole = self.named_type(*written)?.instance();
+                match (self.text(*written), fields) {
+                    ("Some" | "Ok", [held]) => self.bind_pattern(*held, value.unwrapped())?,
+                    ("Err", [error]) => self.bind_pattern(*error, Reference::unknown())?,
+                    _ => self.bind_in_order(fields, &whole),
+                }
+            }
             "struct_pattern" => {
                 let whole = self.named_type(pattern.field("type")?)?.instance();
                 for field in pattern.parts().into_iter().filter(|part| part.kind() == "field_pattern") {
@@ -48,35 +58,28 @@ impl Reader<'_> {
             }
             "macro_invocation" => {}
             kind => {
-                let value = match kind {
-                    "tuple_pattern" => Reference::unknown(),
-                    "slice_pattern" if !self.text(pattern).contains('@') => value.unwrapped(),
-                    _ => value,
-                };
+                let is_items = kind == "slice_pattern" && !self.text(pattern).contains('@');
+                let value = if is_items { value.unwrapped() } else { value };
                 pattern.parts().into_iter().for_each(|part| _ = self.bind_pattern(part, value.clone()));
             }
         }
         Some(())
     }
 
-    fn bind_in_order(&mut self, pattern: Node, value: Reference) -> Option<()> {
-        let parts = pattern.parts();
-        let (written, fields) = parts.split_first()?;
-        let whole = self.named_type(*written)?.instance();
-        for field in fields {
-            // `_` is no named node, so the commas tell the position. After `..`, nothing does.
-            let before: Vec<Node> = std::iter::successors(field.prev_sibling(), Node::prev_sibling).collect();
-            let position = before.iter().filter(|token| token.kind() == ",").count();
-            let held = match self.text(*written) {
-                "Some" | "Ok" => value.clone().unwrapped(),
-                "Err" => Reference::unknown(),
-                _ if before.iter().any(|token| token.kind() == "remaining_field_pattern") => {
-                    Reference::unknown()
+    fn bind_in_order(&mut self, fields: &[Node], whole: &Reference) {
+        // `_` is no named node, so the commas tell the position. After `..`, nothing does.
+        let Some(list) = fields.first().and_then(Node::parent) else { return };
+        let mut position = Some(0);
+        for token in list.children(&mut list.walk()) {
+            match token.kind() {
+                "," => position = position.map(|before| before + 1),
+                "remaining_field_pattern" => position = None,
+                _ if fields.contains(&token) => {
+                    let held = position.map(|at| whole.clone().member(field_name(&at.to_string())));
+                    self.bind_pattern(token, held.unwrap_or_else(Reference::unknown));
                 }
-                _ => whole.clone().member(field_name(&position.to_string())),
-            };
-            self.bind_pattern(*field, held);
+                _ => {}
+            }
         }
-        Some(())
     }
 }

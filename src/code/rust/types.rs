@@ -23,6 +23,7 @@ const POINTERS: &[&str] = &[
     "RefMut",
     "RwLockReadGuard",
     "RwLockWriteGuard",
+    "SmallVec",
 ];
 /// These hold their first type argument.
 const WRAPPERS: &[&str] = &[
@@ -135,6 +136,10 @@ impl Reader<'_> {
             "array_type" => {
                 self.visit_field(node, "length");
                 Some(self.value_of_type(node.field("element")?).wrapped())
+            }
+            "tuple_type" => {
+                let values = node.parts().into_iter().map(|part| self.value_of_type(part)).collect();
+                Some(self.tuple(node, values))
             }
             "type_identifier" if self.text(node) == "_" => Some(Reference::unknown()),
             "generic_type" => {
