@@ -153,6 +153,8 @@ def main() -> int:
                 alarms = alarms_of(options.binary.resolve(), repo, f"mutant-{number}")
                 scores.setdefault(language, Score()).add(case, alarms, unchecked, repo)
 
+    if options.truth_only:
+        return 0
     print(
         "\n| Language | Mutations | Precision | Recall, functions | Recall, methods | Harmless: alarms ",
         end="",
