@@ -43,6 +43,8 @@ impl Commits {
         self.last_commit.retain(|path, _| touched.contains_key(path));
         self.seen_dirty.retain(|path| touched.contains_key(path));
         self.compared.retain(|key, _| !has_moved && touched.contains_key(&key.path));
+        let stamps: HashMap<_, _> =
+            touched.keys().map(|path| (*path, Stamp::of(scene.checkout, path))).collect();
         for (path, touches) in touched {
             if let Some(commit) = touches.iter().rev().find_map(|touch| touch.commit.as_ref()) {
                 self.last_commit.insert(path.clone(), commit.clone());
@@ -67,6 +69,10 @@ impl Commits {
             }
         }
         survey.contains = self.contains(scene, head);
+        // Git takes a while, and a file that was written meanwhile has a newer edit than these speak of.
+        let held_still = |path: &RepoPath| stamps.get(path) == Some(&Stamp::of(scene.checkout, path));
+        survey.committed.retain(|(path, _)| held_still(path));
+        survey.reverted.retain(held_still);
     }
 
     /// Forgets what a move of `HEAD` may have changed. Says whether it moved.

@@ -327,9 +327,16 @@ impl Scout {
                 self.plan(Chore::Processes, PULSE_IN_TURN);
                 self.plan(Chore::Alarm, POLL_EVERY);
             }
+            // It may be an earlier report of ours, overtaken since.
+            Change::Put(Row::CheckoutHistory(history)) => {
+                self.tell(Some(&history.checkout), Tree::room_changed)
+            }
             Change::Put(Row::Wait(_)) => self.plan(Chore::Alarm, POLL_EVERY),
             Change::Put(Row::Touch(touch)) if touch.commit.is_none() => {
                 self.tell(touch.place.checkout.as_ref(), Tree::look_at_once);
+                if !touch.earlier_commits.is_empty() {
+                    self.trees.iter_mut().for_each(Tree::room_changed);
+                }
             }
             Change::Put(Row::Hold(hold)) if hold.writing_until.is_none() => {
                 self.tell(Some(&hold.checkout), Tree::disk_changed)

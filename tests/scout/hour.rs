@@ -3,6 +3,8 @@
 
 use std::path::{Path, PathBuf};
 
+use serde_json::Value;
+
 use crate::room::{Shop, sed, text};
 use crate::support::agent::ScriptedAgent;
 use crate::support::write;
@@ -36,15 +38,19 @@ fn lay_out(shop: &Shop) {
 }
 
 impl Hour<'_> {
-    /// `kind: summary` for all that needs a person, once the scout has caught up.
+    /// `kind: summary` for all that needs a person, once the scout has caught up. That takes two looks:
+    /// one finds a worktree's commit, and the next finds it in the others.
     fn queue(&self) -> Vec<String> {
-        self.shop
-            .let_the_scout_catch_up(&self.folders[1..].iter().map(PathBuf::as_path).collect::<Vec<&Path>>());
-        self.shop
-            .queue()
-            .iter()
-            .map(|item| format!("{}: {}", text(&item["kind"]), text(&item["summary"])))
-            .collect()
+        let folders: Vec<&Path> = self.folders[1..].iter().map(PathBuf::as_path).collect();
+        (0..2).for_each(|_| self.shop.let_the_scout_catch_up(&folders));
+        let line = |item: &Value| format!("{}: {}", text(&item["kind"]), text(&item["summary"]));
+        self.shop.queue().iter().map(line).collect()
+    }
+
+    /// What explains a collision that should not be there.
+    fn evidence(&self) -> String {
+        let touches = self.shop.rows("touch").into_iter().filter(|touch| touch["path"] == LEDGER);
+        touches.chain(self.shop.rows("checkout_history")).map(|row| format!("\n{row}")).collect()
     }
 
     /// Everyone edits a module of their own, by tool and by command, while the others run tests.
@@ -141,7 +147,7 @@ fn an_hour_of_five_agents_queues_the_planted_conflicts_and_nothing_else() {
         assert_eq!(hour.queue(), [""; 0], "side by side, round {round}");
         hour.work_in_sequence(round);
         hour.wander(round);
-        assert_eq!(hour.queue(), [""; 0], "round {round}");
+        assert_eq!(hour.queue(), [""; 0], "round {round}{}", hour.evidence());
     }
 
     let [zero, one, two, three, four] = &hour.agents[..] else { unreachable!() };
