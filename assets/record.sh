@@ -33,19 +33,14 @@ within_a_minute() {
 }
 
 shows() { [[ $("${mux[@]}" capture-pane -p 2>/dev/null) =~ $1 ]]; }
+hides() { ! shows "$1"; }
 await() { within_a_minute shows "$1"; }
 has_ended() { ! "${mux[@]}" has-session 2>/dev/null; }
 press() { "${mux[@]}" send-keys "$@"; }
 
-# choose PATTERN: moves the cursor down to the row that matches.
-choose() {
-  press g
-  within_a_minute step_to "$1"
-}
-step_to() { sleep 0.2 && shows "▸ . $1" || { press j && false; }; }
-
 photograph() {
   sleep 0.2
+  within_a_minute hides 'Reading…'
   import -window root -trim +repage "$1"
 }
 
@@ -78,21 +73,20 @@ for count in 1 3; do
   frame 70
 done
 await 'Needs you 6'
-choose 'Class C'
+press g
 still room
 frame 300
 press 5 && await 'waits for' && still map && frame 300
 press 2 && await 'toLowerCase' && still decide && frame 400
 
 # Pick a winner.
-press a && await 'sending in 3s' && frame 90
-await 'sending in [21]s' && frame 90
+press a && await 'sending in' && frame 160
 await 'Needs you 5' && frame 150
 
 # Tell an agent about a break, and see it mend the call.
 press 4 && await 'Broken: ' && frame 280
 press t && await 'sending in' && frame 120
-await 'Changed, with no break found' && frame 150
+within_a_minute hides 'Breaks 1' && frame 200
 press 8 && await 'Edits by day' && frame 300
 press q
 within_a_minute has_ended
