@@ -82,7 +82,7 @@ bindings! {
         DetailsUp "details_up" ["K"] 0 "Scroll the details up";
         NextPane "next_pane" ["tab"] 11 "The next pane";
         PreviousPane "previous_pane" ["shift-tab"] 0 "The previous pane";
-        Back "back" ["esc"] 4 "Close what is open, or clear the filter";
+        Back "back" ["esc"] 2 "Close what is open, or clear the filter";
     }
     Views {
         ShowRoom "room" ["1"] 0 "Room: what needs you, who is here, hot zones and the feed";

@@ -1,8 +1,9 @@
 //! Stories: a room and keys go in, and screens and requests come out, on a fixed clock.
 
-mod behaviour;
+mod deciding;
 mod screens;
 mod story;
+mod watching;
 
 use std::time::Duration;
 

@@ -46,15 +46,16 @@ impl Painter<'_> {
             12..30 => 4,
             _ => 7,
         };
-        let listed = queued.clamp(
-            1,
-            if height < 12 {
-                height.saturating_sub(5).max(1)
-            } else {
-                (height / 6).max(3) + usize::from(height >= 20)
-            },
-        );
-        let (queue, rest) = split_top(area, 2 + listed + brief + brief.min(1));
+        let around = 2 + brief + brief.min(1);
+        let beside_agents = height.saturating_sub(around + self.app.list(Pane::Agents).count() + 2);
+        let most = match height {
+            ..12 => height.saturating_sub(5).max(1),
+            // One row less, where that leaves a line for each agent.
+            12..20 if beside_agents == 2 => 2,
+            12..20 => 3,
+            _ => height / 6 + 1,
+        };
+        let (queue, rest) = split_top(area, around + queued.clamp(1, most));
         self.queue(queue, brief);
         self.below_queue(rest);
     }

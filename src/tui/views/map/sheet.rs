@@ -54,7 +54,7 @@ impl<'a> Sheet<'a> {
         let has_chain =
             graph.trees.iter().flat_map(|tree| &tree.children).any(|child| !child.children.is_empty());
         let columns = if has_chain && width >= WIDE { 3 } else { 2 };
-        let node_width = (width * 3 / (5 * columns)).clamp(4, 30);
+        let node_width = if width < NARROW { width / 3 } else { width * 3 / (5 * columns) }.clamp(4, 30);
         let edge_width = (width.saturating_sub(columns * node_width) / (columns - 1)).clamp(TRUNK + 1, 40);
         let (height, nodes, strokes, continued) = Default::default();
         let mut sheet = Self {

@@ -1,39 +1,28 @@
-//! What keys do, checked in the room that they act on.
-
-use ratatui::layout::Position;
+//! What the keys that decide do, checked in the room that they act on.
 
 use super::story::{change, path};
 use super::*;
 use crate::protocol::request::{Action, Decide, Gate, Moment, Passage};
-use crate::protocol::{
-    ChangeKind, Escalation, Handling, Mode, Notice, Outcome, Page, Person, Product, Rows, Side,
-};
-use crate::tui::app::model::Older;
+use crate::protocol::{ChangeKind, Escalation, Handling, Mode, Notice, Outcome, Person, Product, Rows, Side};
 
 impl Desk {
-    fn team() -> Self {
+    pub(super) fn team() -> Self {
         Self::at(Story::team(), 120, 40)
     }
 
-    fn rows(&self) -> &Rows {
+    pub(super) fn rows(&self) -> &Rows {
         self.story.room.rows()
     }
 
-    fn escalation(&self) -> &Escalation {
-        self.rows().escalations.values().next().unwrap()
-    }
-
     /// Someone else picks side `a` of the first item.
-    fn decide_elsewhere(&mut self) {
+    pub(super) fn decide_elsewhere(&mut self) {
         let (by, item) = (Person { name: "bob".into(), relayed_by: None }, self.app.room.queue[0].id.clone());
         let action = Action::Winner { side: Side::A, note: None };
         self.story.run(Decide { by, item, action, overrule: false, seen: None });
     }
 
-    fn alerts(&self) -> Vec<&str> {
-        let alerts =
-            self.effects.iter().map(|effect| if let Effect::Alert(text) = effect { &**text } else { "" });
-        alerts.filter(|text| !text.is_empty()).collect()
+    fn escalation(&self) -> &Escalation {
+        self.rows().escalations.values().next().unwrap()
     }
 }
 
@@ -218,178 +207,6 @@ fn in_strict_mode_a_refused_agent_is_allowed_with_a_reason() {
 }
 
 #[test]
-fn the_filter_takes_fields_negation_and_smart_case() {
-    let mut desk = Desk::team();
-    for (filter, count) in [
-        ("createuser", 1),
-        ("CreateUser", 0),
-        ("agent:dan", 3),
-        ("!agent:dan", 3),
-        ("path:order.ts !turn", 1),
-        ("class:c", 1),
-    ] {
-        desk.press("/")
-            .write(filter)
-            .press("enter")
-            .shows(&format!("Needs you {count} of 6 /{filter}"))
-            .press("esc");
-    }
-    assert_eq!(desk.shows("Needs you 6 ").sent(), 0);
-}
-
-#[test]
-fn a_paused_feed_holds_still_and_older_pages_join_its_end() {
-    let mut story = Story::new();
-    let agent = story.join("alice", Product::Claude, "main", "write many files");
-    story.edit(&agent, change("first.ts", "first", ChangeKind::Added));
-    let mut desk = Desk::at(story, 80, 24);
-    let prompt = desk.app.room.rows.events.pop_front().unwrap();
-    desk.press("7 space").story.edit(&agent, change("second.ts", "second", ChangeKind::Added));
-    desk.wait(1).shows("paused").hides("second.ts").hides("write many").press("G");
-    let Some(Effect::Job(Job::Older(pane, filter))) = desk.effects.pop() else {
-        panic!("nothing older was asked for")
-    };
-    assert!(filter.before > Some(prompt.seq));
-    // A page can be out of order, and overlap what is there.
-    let items = vec![prompt, desk.app.room.events()[0].clone()];
-    desk.send(Msg::Older(pane, filter, Ok(Older::Events(Page { items, next: None }))));
-    assert_eq!(desk.screen().matches("first.ts").count(), 1);
-    desk.shows("write many").press("space").shows("second.ts");
-}
-
-#[test]
-fn the_bell_rings_once_for_a_newly_blocked_agent_unless_someone_is_looking() {
-    let mut desk = Desk::team();
-    let ask = |desk: &mut Desk, branch| {
-        let agent = desk.story.join("erin", Product::Claude, branch, "migrate the database");
-        desk.story.signal(&agent, Moment::PermissionAsked { about: Some("psql".into()) });
-        desk.wait(1).wait(1);
-    };
-    ask(&mut desk, "one");
-    desk.send(Msg::Focus(true));
-    ask(&mut desk, "two");
-    desk.send(Msg::Focus(false));
-    ask(desk.press("B"), "three");
-    assert_eq!(desk.alerts(), ["erin·one asks for permission: psql"]);
-    assert!(desk.effects.contains(&Effect::Title("(9) shop - agentmash-tui".into())));
-}
-
-#[test]
-fn an_idle_screen_wakes_only_when_it_would_look_different() {
-    let mut desk = Desk::at(Story::new(), 80, 24);
-    assert_eq!(desk.wait(600).app.next_wake(), None);
-
-    let mut desk = Desk::team();
-    desk.wait(3_600 * 2).press("tab");
-    desk.wait(600);
-    let sleep = desk.app.next_wake().unwrap().since(desk.story.now).as_secs();
-    let before = desk.screen();
-    assert!(sleep > 60, "{sleep}");
-    assert_eq!(desk.wait(sleep - 1).screen(), before);
-    assert_ne!(desk.wait(1).screen(), before);
-}
-
-#[test]
-fn after_ten_minutes_it_says_what_closed_by_itself_until_a_key() {
-    let mut desk = Desk::team();
-    desk.wait(30).decide_elsewhere();
-    desk.wait(500).hides("While you were away").wait(70).shows("While you were away");
-    desk.shows("waited    alice·codex").shows("bob·login 39s");
-    desk.press("j").hides("While you were away").press("W").shows("While you were away");
-}
-
-#[test]
-fn in_an_agentmash_room_what_cannot_work_says_why() {
-    let mut desk = Desk::of_kind(Story::new(), RoomKind::AgentMash, (120, 40));
-    desk.press("4").shows("An AgentMash room carries no contracts").press("7").shows("keeps no audit trail");
-    desk.press("m").shows("An AgentMash room has no mode");
-    let mut desk = Desk::of_kind(Story::team(), RoomKind::AgentMash, (120, 40));
-    desk.press("3 a").shows("An AgentMash room carries no decisions").hides("wins").shows("r resolve");
-    assert_eq!(desk.wait(4).sent(), 0);
-}
-
-#[test]
-fn clicks_reach_tabs_rows_and_hints() {
-    let mut desk = Desk::team();
-    for text in ["4 Radar", "prettier", "x ignore"] {
-        let screen = desk.screen();
-        let (row, line) = screen.lines().enumerate().find(|(_, line)| line.contains(text)).unwrap();
-        desk.send(Msg::Click(Position::new(line[..line.find(text).unwrap()].width() as u16, row as u16)));
-    }
-    assert!(desk.wait(3).rows().rewrites.values().all(|rewrite| rewrite.handling == Handling::Ignored));
-}
-
-#[test]
-fn the_palette_runs_a_command_by_name_and_help_says_why_one_cannot_run() {
-    let mut desk = Desk::team();
-    desk.press(":")
-        .write("take_")
-        .shows("Not now: Select a break first")
-        .press("ctrl-u")
-        .write("radar")
-        .press("enter");
-    assert_eq!(desk.app.view, View::Radar);
-}
-
-#[test]
-fn the_digest_steps_through_periods_and_follows_the_room() {
-    let mut desk = Desk::team();
-    desk.press("8")
-        .shows("Mar 5 to Mar 12")
-        .press("h")
-        .shows("Feb 26 to Mar 5")
-        .press("s d")
-        .shows("Mar 11 to Mar 12");
-    desk.shows("0 decisions").decide_elsewhere();
-    desk.wait(1).wait(10).shows("1 decision.");
-}
-
-#[test]
-fn a_long_list_of_hot_zones_scrolls_and_folds() {
-    let mut desk = Desk::at(Story::team(), 80, 24);
-    desk.press("tab tab").hides("routes/").press("G").shows("routes/").shows("index.ts");
-    desk.press("g h").shows("▸ src/").hides("billing/").press("l").shows("billing/");
-}
-
-#[test]
-fn a_busy_feed_lists_each_event_at_once_and_sums_up_four_times_a_second() {
-    let mut desk = Desk::team();
-    let writers =
-        ["one", "other"].map(|branch| desk.story.join("erin", Product::Claude, branch, "write the docs"));
-    desk.follow();
-    for (agent, file) in writers.iter().zip(["guide/a.md", "guide/b.md"]) {
-        desk.story.edit(agent, change(file, "heading", ChangeKind::Added));
-    }
-    let updates = desk.story.room.take_updates();
-    desk.send_all(updates.into_iter().map(|update| Msg::Feed(FeedEvent::Update(update))));
-    assert!(desk.shows("guide/b.md").app.room.zones.node(&path("guide")).is_none());
-    assert_eq!(desk.app.next_wake(), Some(desk.story.now + Duration::from_millis(250)));
-    assert!(desk.wait(1).app.room.zones.node(&path("guide")).is_some());
-}
-
-#[test]
-fn changes_are_read_once_for_a_selection_and_again_after_its_next_edit() {
-    let mut story = Story::new();
-    let [one, other] =
-        ["one", "other"].map(|branch| story.join("alice", Product::Claude, branch, "change users"));
-    story.dispute(&one, &other, "src/user.ts", "createUser");
-    let mut desk = Desk::at(story, 120, 40);
-    let reads = |desk: &Desk| {
-        desk.effects.iter().filter(|effect| matches!(effect, Effect::Job(Job::Changes(_)))).count()
-    };
-    assert_eq!(reads(&desk), 0);
-    assert_eq!(reads(desk.press("2").wait(5).shows("+ export function createUser(name, by)")), 1);
-    desk.story.edit(&one, change("src/user.ts", "deleteUser", ChangeKind::Added));
-    assert_eq!(reads(desk.wait(1)), 2);
-}
-
-#[test]
-fn a_blocked_agent_above_the_rows_that_show_is_pointed_to() {
-    let mut desk = Desk::at(Story::team(), 80, 24);
-    desk.hides("↑").press("G").shows("↑ 2 waiting  g top").press("g").hides("↑");
-}
-
-#[test]
 fn a_second_key_sends_nothing_while_the_first_decision_is_on_its_way_or_ahead_of_the_feed() {
     let mut desk = Desk::team();
     desk.press("a").story.wait(3);
@@ -399,17 +216,4 @@ fn a_second_key_sends_nothing_while_the_first_decision_is_on_its_way_or_ahead_of
     };
     desk.press("b").shows("on its way already").send(Msg::Answered(ticket, Ok("Stored".into())));
     assert_eq!(desk.press("b").wait(4).sent(), 0);
-}
-
-#[test]
-fn an_agent_that_falls_silent_does_not_drag_its_pane_down_with_it() {
-    let mut story = Story::new();
-    story.join("alice", Product::Claude, "early", "fall silent");
-    let mut desk = Desk::at(story, 80, 24);
-    desk.wait(400);
-    for n in 0..20 {
-        desk.story.join("alice", Product::Claude, &format!("late-{n}"), "keep working");
-        desk.wait(1);
-    }
-    desk.shows("● late-0 ").hides("○ early");
 }
