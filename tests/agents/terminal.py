@@ -1,6 +1,8 @@
 """A program in a real pseudo-terminal, under a tmux server of its own."""
 
+import os
 import shlex
+import signal
 import subprocess
 import tempfile
 import time
@@ -43,7 +45,8 @@ class Terminal:
             str(folder),
             f"exec {shlex.join(argv)}",
         )
-        test.addCleanup(self._tmux, "kill-server")
+        # After a mere hang-up an agent would run its last hook, which starts the background process again.
+        test.addCleanup(os.killpg, int(self._tmux("display-message", "-p", "#{pane_pid}")), signal.SIGKILL)
 
     def _tmux(self, *arguments: str) -> str:
         done = subprocess.run(
