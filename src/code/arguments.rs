@@ -48,6 +48,18 @@ impl Arguments {
         })
     }
 
+    /// Whether any argument, if it was meant for `old`, now fills another parameter, as its own has moved.
+    pub fn are_displaced(&self, old: &Signature, new: &Signature, through_type: bool) -> bool {
+        let receiver = usize::from(through_type && old.takes_receiver);
+        let mut places = (receiver..self.positional).zip(by_position(old).zip(by_position(new)));
+        places.any(|(position, (meant, filled))| {
+            let has_moved = meant.name != filled.name
+                && meant.name != "_"
+                && by_position(new).any(|moved| moved.name == meant.name);
+            has_moved && !self.variables.contains(&(position, filled.name.clone()))
+        })
+    }
+
     /// Whether an argument that went to the rest of `old` now fills a parameter put before it, as
     /// when `New(options...)` becomes `New(name, options...)`.
     pub fn leave_the_rest(&self, old: &Signature, new: &Signature, through_type: bool) -> bool {

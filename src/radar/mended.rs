@@ -23,6 +23,7 @@ pub fn record(
     if changes.is_empty() {
         return Ok(());
     }
+    changes.iter_mut().for_each(|change| change.search.base = Some(base.clone()));
     let broken_on = |side: Side| {
         let tree = Tree::new(checkout, cache).with(files, side);
         let texts: Vec<_> = files.iter().filter_map(|file| Some((&file.path, side(file)?))).collect();
@@ -31,7 +32,6 @@ pub fn record(
     let (earlier, later) = (broken_on(FileVersions::earlier)?, broken_on(FileVersions::later)?);
     let mut diffs = HashMap::new();
     for (change, (earlier, later)) in changes.iter_mut().zip(earlier.into_iter().zip(later)) {
-        change.search.base = Some(base.clone());
         for site in earlier {
             let Some(file) = files.iter().find(|file| file.path == site.path) else { continue };
             let stays_broken = |line| later.contains(&UseSite { path: site.path.clone(), line });

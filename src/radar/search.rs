@@ -59,6 +59,7 @@ pub fn broken_uses(
     let hits = Hits::gather(tree, &Resolver::new(tree, &modules, changes, View::Before), changes, grep)?;
     let unique = unique_methods(tree, changes, &hits.files);
     let judge = Judge {
+        tree,
         before: Resolver::new(tree, &modules, changes, View::Before).following(unique.clone()),
         after: Resolver::new(tree, &modules, changes, View::After).following(unique),
         changes,
@@ -70,7 +71,7 @@ pub fn broken_uses(
         let imports = outline.imports.iter().map(|import| (&import.target, import.line, None));
         let uses = outline.uses.iter().map(|one| (&one.target, one.line, one.arguments.as_ref()));
         for (target, line, arguments) in imports.chain(uses).filter(|(target, ..)| names.may_mean(target)) {
-            if let Some(index) = judge.breaker(file, target, arguments) {
+            if let Some(index) = judge.breaker(file, line, target, arguments) {
                 broken[index].insert(UseSite { path: file.clone(), line });
             }
         }
@@ -79,6 +80,7 @@ pub fn broken_uses(
 }
 
 struct Judge<'a> {
+    tree: &'a Tree<'a>,
     before: Resolver<'a>,
     after: Resolver<'a>,
     changes: &'a [ContractChange],
@@ -86,7 +88,13 @@ struct Judge<'a> {
 
 impl Judge<'_> {
     /// The change after which this use, which worked before, does not.
-    fn breaker(&self, file: &RepoPath, target: &Reference, arguments: Option<&Arguments>) -> Option<usize> {
+    fn breaker(
+        &self,
+        file: &RepoPath,
+        line: u32,
+        target: &Reference,
+        arguments: Option<&Arguments>,
+    ) -> Option<usize> {
         let found = self.before.resolve(file, target);
         let index = found
             .removed_by
@@ -103,8 +111,13 @@ impl Judge<'_> {
                 let is_behind = || self.before.signatures(file, &found.entity) == search.accepted;
                 let is_shifted = match (&search.accepted[..], &search.accepts[..], arguments) {
                     ([old], [new], Some(given)) => {
+                        // A call written since may be the mended one: `vat(9, "DE")` fits both.
+                        let is_older = |base| self.tree.had_call(base, file, line, given);
                         given.are_shifted(old, new, through_type)
                             || given.leave_the_rest(old, new, through_type) && is_behind()
+                            || given.are_displaced(old, new, through_type)
+                                && is_behind()
+                                && search.base.as_ref().is_some_and(is_older)
                     }
                     _ => false,
                 };

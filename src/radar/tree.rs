@@ -7,9 +7,10 @@ use std::sync::Arc;
 
 use super::cache::{Cache, Reading};
 use super::changes::{FileVersions, Side};
+use super::lines::LineDiff;
 use crate::checkout::Checkout;
-use crate::code::{self, Detail, Language, Outline};
-use crate::protocol::RepoPath;
+use crate::code::{self, Arguments, Detail, Language, Outline};
+use crate::protocol::{CommitId, RepoPath};
 
 /// What looking at one more file costs from a budget, beside its bytes.
 const COST_OF_OPENING: usize = 4 << 10;
@@ -22,10 +23,18 @@ pub struct Tree<'a> {
     replaced: HashMap<RepoPath, Option<Rc<str>>>,
     texts: RefCell<HashMap<RepoPath, Option<Rc<str>>>>,
     outlines: RefCell<HashMap<RepoPath, Reading>>,
+    /// Files as a commit has them.
+    committed: RefCell<HashMap<(CommitId, RepoPath), Option<Earlier>>>,
     /// By file name.
     listing: OnceCell<HashMap<String, Vec<RepoPath>>>,
     /// How many more bytes of source may be read, when an agent is waiting.
     budget: Cell<Option<usize>>,
+}
+
+/// An earlier version of a file, and how its lines lead to today's.
+struct Earlier {
+    outline: Arc<Outline>,
+    lines: LineDiff,
 }
 
 impl<'a> Tree<'a> {
@@ -36,6 +45,7 @@ impl<'a> Tree<'a> {
             replaced: HashMap::new(),
             texts: RefCell::default(),
             outlines: RefCell::default(),
+            committed: RefCell::default(),
             listing: OnceCell::new(),
             budget: Cell::new(None),
         }
@@ -114,6 +124,21 @@ impl<'a> Tree<'a> {
             self.texts.borrow_mut().insert(path.clone(), Some(text.into()));
             self.outlines.borrow_mut().insert(path.clone(), (Detail::Uses, outline));
         }
+    }
+
+    /// Whether `commit` already had the call on this line, with these arguments.
+    pub fn had_call(&self, commit: &CommitId, path: &RepoPath, line: u32, arguments: &Arguments) -> bool {
+        let mut committed = self.committed.borrow_mut();
+        let earlier = committed.entry((commit.clone(), path.clone())).or_insert_with(|| {
+            let blob = self.checkout.blob(commit, path)?;
+            let text = code::decode(&blob);
+            let lines = LineDiff::of(&text, &self.text(path)?);
+            Some(Earlier { outline: self.cache.outline(path, &text, Detail::Uses)?, lines })
+        });
+        earlier.as_ref().is_some_and(|Earlier { outline, lines }| {
+            let mut alike = outline.uses.iter().filter(|one| one.arguments.as_ref() == Some(arguments));
+            alike.any(|one| lines.follow(one.line) == Some(line))
+        })
     }
 
     /// The files directly inside a folder, in order.

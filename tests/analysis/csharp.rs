@@ -33,7 +33,8 @@ fn a_static_method_is_followed_through_every_kind_of_using() {
           Levy.Vat(1); // BREAKS
           Vat(1); // BREAKS
           Shop.Money.Tax.Vat(1); // BREAKS
-          Tax.Vat(1, 2);
+          Tax.Vat(1, true); // BREAKS
+          Tax.Vat(1, 2, true);
           var text = "Tax.Vat(1)"; // Tax.Vat(1)
         } } }
         --- Core/Inner.cs

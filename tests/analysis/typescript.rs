@@ -1,7 +1,7 @@
 //! What counts as a contract and as a use, in TypeScript and JavaScript.
 
 use crate::fixture::Edit::{Delete, Move, Replace, Write};
-use crate::fixture::check;
+use crate::fixture::{Fixture, check};
 
 #[test]
 fn a_new_required_parameter_breaks_only_the_calls_that_lack_it() {
@@ -381,19 +381,43 @@ fn a_function_that_moves_behind_a_reexport_is_held_to_its_arguments() {
 }
 
 #[test]
-fn a_parameter_put_before_an_optional_one_breaks_the_calls_that_visibly_mean_the_latter() {
-    check(
+fn a_parameter_put_before_an_optional_one_breaks_the_calls_that_meant_the_latter() {
+    let fixture = Fixture::new(
         r#"
         --- tax.ts
         export function vat(amount: number, rate?: number) {}
         --- use.ts
         import { vat } from "./tax";
-        vat(amount, rate); // BREAKS
-        vat(amount, country);
-        vat(amount, country, rate);
-        vat(amount, pick());
+        vat(amount, 0.2);
+        vat(amount);
+        vat(
+            amount,
+        );
+        --- mended.ts
+        import { vat } from "./tax";
+        vat(amount, 0.2);
+        --- untouched.ts
+        import { vat } from "./tax";
+        vat(amount, pick()); // BREAKS
         "#,
-        &[Replace("tax.ts", "amount: number", "amount: number, country: string")],
-        &["vat arity"],
     );
+    // A call that has been edited or added since may be adapted, unless a name shows that it is not.
+    fixture.add(
+        r#"
+        --- use.ts
+        import { vat } from "./tax";
+        vat(amount, rate); // BREAKS
+        vat(amount, country, 0.2);
+        vat(amount, "DE");
+        vat(
+            amount,
+            "DE",
+        );
+        "#,
+    );
+    fixture.edit(&[
+        Replace("tax.ts", "amount: number", "amount: number, country: string"),
+        Replace("mended.ts", "0.2", "'DE', 0.2"),
+    ]);
+    assert_eq!(fixture.assert_marked(), ["vat arity"]);
 }

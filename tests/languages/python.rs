@@ -363,3 +363,24 @@ fn a_private_base_lends_public_methods() {
     );
     assert_eq!(breaks, ["arity _Row.save"]);
 }
+
+#[test]
+fn a_parameter_put_before_an_optional_one_takes_its_argument() {
+    check(
+        r#"
+        //- tax.py
+        def vat(amount, «→country, »rate=0): ...
+        def net(«amount, rate=0→total, share»): ...
+        class Till:
+            def ring(self, amount, «→country, »rate=0): ...
+        //- use.py
+        from tax import Till, net, vat
+        vat(9, 0.2)  # breaks
+        vat(9, country="DE")
+        vat(9, "DE", 0.2)
+        net(9, 0.2)
+        Till().ring(9, 0.2)  # breaks
+        Till.ring(Till(), 9, 0.2)  # breaks
+        "#,
+    );
+}
