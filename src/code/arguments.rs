@@ -8,6 +8,8 @@ pub struct Arguments {
     pub keywords: Vec<String>,
     /// The positions that are filled by a plain variable, and its name. A reader may leave it empty.
     pub variables: Vec<(usize, String)>,
+    /// It is a script's callback, as in `items.map(f)`, and may ignore what it is given.
+    pub is_callback: bool,
 }
 
 impl Arguments {
@@ -15,13 +17,21 @@ impl Arguments {
         Self { positional: count, ..Self::default() }
     }
 
+    /// What `map` and its like give a callback: an item.
+    pub fn of_callback() -> Self {
+        Self { is_callback: true, ..Self::positional(1) }
+    }
+
     /// `through_type`: the callee was reached through its type, not through a value of it.
     pub fn fit(&self, signature: &Signature, through_type: bool) -> bool {
         let receiver = usize::from(through_type && signature.takes_receiver);
         let Some(given) = self.positional.checked_sub(receiver) else { return false };
+        // A callback is offered the index and the collection too, which count if it asks for them.
+        let given =
+            if self.is_callback && by_position(signature).nth(1).is_some_and(is_index) { 3 } else { given };
         let has = |passing| signature.parameters.iter().any(|parameter| parameter.passing == passing);
         let filled: Vec<&Parameter> = by_position(signature).take(given).collect();
-        if filled.len() < given && !has(Passing::Rest) {
+        if filled.len() < given && !has(Passing::Rest) && !self.is_callback {
             return false;
         }
         let is_filled = |parameter: &Parameter| filled.iter().any(|other| std::ptr::eq(*other, parameter));
@@ -101,14 +111,18 @@ fn telling_calls(signature: &Signature, rivals: &[Signature]) -> Vec<Arguments> 
         // No parameter has the empty name, so it stands for any keyword that `**kwargs` would take.
         for extra in optional.iter().map(|parameter| &*parameter.name).chain([""]) {
             calls.push(Arguments {
-                positional,
                 keywords: [&needed[..], &[extra.into()]].concat(),
-                variables: Vec::new(),
+                ..Arguments::positional(positional)
             });
         }
-        calls.push(Arguments { positional, keywords: needed, variables: Vec::new() });
+        calls.push(Arguments { keywords: needed, ..Arguments::positional(positional) });
     }
     calls
+}
+
+fn is_index(parameter: &Parameter) -> bool {
+    let name = parameter.name.trim_start_matches('_').to_lowercase();
+    name.len() <= 1 || ["index", "idx", "key", "position", "pos"].iter().any(|word| name.ends_with(word))
 }
 
 fn takes_keyword(parameter: &Parameter) -> bool {

@@ -19,7 +19,7 @@ fn a_new_required_parameter_breaks_only_the_calls_that_lack_it() {
         tax?.["vat"](1); // BREAKS
         vat(1, "DE");
         vat(...pair);
-        amounts.map(vat);
+        amounts.map(vat); // BREAKS
         // vat(1)
         const text = "vat(1)" + `vat(1)`;
         function shadowed(vat) { vat(1); }
@@ -420,4 +420,30 @@ fn a_parameter_put_before_an_optional_one_breaks_the_calls_that_meant_the_latter
         Replace("mended.ts", "0.2", "'DE', 0.2"),
     ]);
     assert_eq!(fixture.assert_marked(), ["vat arity"]);
+}
+
+#[test]
+fn a_function_passed_to_map_breaks_when_it_needs_more_than_the_item() {
+    check(
+        r#"
+        --- tax.ts
+        export function vat(amount: number) {}
+        export function label(text: string) {}
+        export function log(entry: string) {}
+        --- use.ts
+        import { label, log, vat } from "./tax";
+        amounts.map(vat); // BREAKS
+        load().then(vat); // BREAKS
+        texts.map(label);
+        entries.forEach(log);
+        register(vat);
+        const local = (vat) => amounts.map(vat);
+        "#,
+        &[
+            Replace("tax.ts", "amount: number", "amount: number, country: string"),
+            Replace("tax.ts", "text: string", "text: string, index: number"),
+            Replace("tax.ts", "entry: string", ""),
+        ],
+        &["vat arity"],
+    );
 }

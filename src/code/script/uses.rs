@@ -63,6 +63,9 @@ impl Reader<'_> {
             (Expression::Super(_), _) => self.note(self.scopes.lookup("super()"), callee.span(), counted),
             _ => self.visit_expression(callee),
         }
+        if let (Some(_), [Argument::Identifier(callback)]) = (visited_by(callee), arguments) {
+            self.note(self.scopes.lookup(&callback.name), callback.span, Some(Arguments::of_callback()));
+        }
         for (position, argument) in arguments.iter().enumerate() {
             let parameters = match argument {
                 Argument::ArrowFunctionExpression(arrow) => &arrow.params.items[..],
@@ -78,16 +81,9 @@ impl Reader<'_> {
 
     /// What `callee` gives a callback.
     fn passed_by(&self, callee: &Expression, argument: usize, parameter: usize) -> Reference {
-        const VISITORS: [&str; 9] =
-            ["forEach", "map", "flatMap", "filter", "find", "findIndex", "some", "every", "then"];
-        match callee.as_member_expression() {
-            Some(method)
-                if (argument, parameter) == (0, 0)
-                    && method.static_property_name().is_some_and(|name| VISITORS.contains(&name)) =>
-            {
-                self.scopes.value(method.object()).unwrapped()
-            }
-            _ => self.scopes.value(callee).passes(argument, parameter),
+        match visited_by(callee).filter(|_| (argument, parameter) == (0, 0)) {
+            Some(collection) => self.scopes.value(collection).unwrapped(),
+            None => self.scopes.value(callee).passes(argument, parameter),
         }
     }
 
@@ -118,6 +114,14 @@ impl Reader<'_> {
         };
         object.member(member.property.name.as_str())
     }
+}
+
+/// The `items` of `items.map` and its like, which call their first argument with each item.
+fn visited_by<'n, 'a>(callee: &'n Expression<'a>) -> Option<&'n Expression<'a>> {
+    const VISITORS: [&str; 9] =
+        ["forEach", "map", "flatMap", "filter", "find", "findIndex", "some", "every", "then"];
+    let method = callee.as_member_expression()?;
+    VISITORS.contains(&method.static_property_name()?).then(|| method.object())
 }
 
 /// `None` when a spread hides how many they are.
