@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from compilers import cargo, go
+from compilers import cargo, go, pyright
 from model import Package, run, sources_of
 
 TSCONFIG = {
@@ -36,6 +36,8 @@ def repository_of(package: Package, cache: Path) -> Path:
         for unchecked in [file for file in repo.rglob("*") if file.is_file() and file.suffix != ".ts"]:
             unchecked.unlink()
         (repo / "tsconfig.json").write_text(json.dumps(TSCONFIG))
+    elif package.language == "python":
+        pyright.show_all_code(repo)
     elif package.language == "go":
         go.keep_what_compiles(package, repo, cache)
     elif package.language == "rust":

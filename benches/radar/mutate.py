@@ -18,9 +18,10 @@ class Spelling(NamedTuple):
     nothing: str = ""
 
 
+# `never` and `slice` make an error of an argument that lands on the new parameter by its position.
 SPELLINGS: dict[Language, Spelling] = {
-    "typescript": Spelling("added: number", "added?: number", ": symbol", "void 0;"),
-    "python": Spelling("added: int", "added: int = 0", "complex", "print(); ", nothing="pass"),
+    "typescript": Spelling("added: never", "added?: number", ": symbol", "void 0;"),
+    "python": Spelling("added: slice", "added: int = 0", "complex", "print(); ", nothing="pass"),
     "go": Spelling("added int", "added ...int", "complex64", "_ = 0;"),
     "rust": Spelling("added: u8", "", "i128", "let _ = 0;"),
 }

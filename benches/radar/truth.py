@@ -28,7 +28,7 @@ from mutate import BREAKING, HARMLESS, SPELLINGS, Mutation
 from syntax import Definition, definitions, parse, use_at
 
 # Raise it when a change to the benchmark makes stored cases wrong.
-FORMAT = 1
+FORMAT = 2
 TEST_FILE = re.compile(r"_test\.go$|\.d\.ts$|\.(test|spec)\.ts$|(^|/)(tests?|__tests__|_?examples?)[/.]")
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import json
 import subprocess
+import sys
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -12,6 +13,17 @@ from urllib.parse import unquote
 from model import Diagnostic, Point, Reference
 
 ERROR = 1
+
+
+def show_all_code(repo: Path) -> None:
+    """Keeps Pyright from reading a stub in place of a module, or skipping code that does run."""
+    for stub in list(repo.rglob("*.pyi")):
+        if stub.with_suffix(".py").exists():
+            stub.unlink()
+    # This environment has pytest. Without it, nothing after a `pytest.raises` that raises is checked.
+    environment = Path(sys.prefix)
+    config = {"pythonPlatform": "All", "venvPath": str(environment.parent), "venv": environment.name}
+    (repo / "pyrightconfig.json").write_text(json.dumps(config))
 
 
 class Pyright:
