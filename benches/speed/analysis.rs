@@ -1,12 +1,34 @@
 //! `symbols` beside the TypeScript compiler's parser, and `radar` beside `git grep`.
 
+use std::io::BufRead;
+use std::process::Command;
+use std::time::Duration;
+
+use serde_json::Value;
+
 use crate::measure::Samples;
-use crate::project;
 use crate::report::{Report, Target};
 use crate::rooms::Rooms;
-use crate::support::{Sandbox, write};
+use crate::support::{Sandbox, stdout_of, write};
+use crate::{peers, project};
 
-pub fn symbols(_: &Rooms, _report: &mut Report) {}
+pub fn symbols(_: &Rooms, report: &mut Report) {
+    let script = |name: &str| {
+        let script = format!("{}/benches/symbols/{name}", env!("CARGO_MANIFEST_DIR"));
+        stdout_of(Command::new("node").arg(script).arg("--cache").arg(peers::cache("corpus")))
+    };
+    let (sandbox, corpus) = (Sandbox::new(), script("corpus.mjs"));
+    let files: Vec<&str> = corpus.lines().collect();
+    let (mut ours, mut theirs) = (Samples::default(), Samples::default());
+    for _ in 0..7 {
+        let printed = ours.run(sandbox.command(&sandbox.home(), &["symbols", "--json"]).args(&files), 0);
+        assert_eq!(printed.lines().count(), files.len());
+        let parsed: Value = serde_json::from_str(&script("parse.mjs")).unwrap();
+        theirs.add(Duration::from_secs_f64(parsed["seconds"].as_f64().unwrap()));
+    }
+    let what = format!("`symbols` over {} files from npm", files.len());
+    report.ratio(&what, ours.median(), ("TypeScript's parser", theirs.median()), Target::AtMost(0.1));
+}
 
 pub fn radar(_: &Rooms, report: &mut Report) {
     const CHANGED: [usize; 3] = [10, 200, 400];
@@ -25,7 +47,7 @@ pub fn radar(_: &Rooms, report: &mut Report) {
     }
     sandbox.commit(&branch, "Take a currency");
     // Git rereads files that are as new as its index, which a settled checkout has none of.
-    std::thread::sleep(std::time::Duration::from_secs(2));
+    std::thread::sleep(Duration::from_secs(2));
     sandbox.git(&repo, &["status"]);
 
     let patterns = names.iter().flat_map(|name| ["-e", name]);
@@ -33,7 +55,7 @@ pub fn radar(_: &Rooms, report: &mut Report) {
     let (mut ours, mut theirs) = (Samples::default(), Samples::default());
     for _ in 0..21 {
         let found = ours.run(&mut sandbox.command(&repo, &["radar", "--against", "currencies", "--json"]), 1);
-        let found: serde_json::Value = serde_json::from_slice(&found).unwrap();
+        let found: Value = serde_json::from_slice(&found).unwrap();
         assert_eq!(found["breaks"].as_array().unwrap().len(), CHANGED.len());
         theirs.run(&mut sandbox.program("git", &repo, &grep), 0);
     }

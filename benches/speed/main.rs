@@ -1,6 +1,6 @@
 //! Measures the real binary beside its baselines, in one run, and prints the ratios.
 //!
-//! `cargo bench --bench speed [-- SECTION…]`. It runs on Linux, and needs Node.js, npm and Python.
+//! `cargo bench --bench speed [-- SECTION…]`. It runs on Linux, and needs Node.js and npm.
 
 #![allow(clippy::unwrap_used, reason = "a benchmark fails by panicking")]
 
