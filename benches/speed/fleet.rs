@@ -5,10 +5,10 @@
 use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
-use futures_util::stream::{FuturesUnordered, StreamExt};
+use futures_util::stream::{self, StreamExt};
 use serde_json::{Value, json};
 
-use crate::http::{Endpoint, block_on};
+use crate::http::{CONNECTIONS, Endpoint, block_on};
 use crate::measure::{self, Samples};
 use crate::report::{Figure, Report, Target};
 use crate::rooms::Rooms;
@@ -18,18 +18,23 @@ use crate::support::server::TeamServer;
 use crate::traffic::{Edit, scatter};
 
 const BETWEEN_CALLS: Duration = Duration::from_secs(5);
+/// What an agent gets through in the 30 minutes of the window.
+const EDITS_IN_WINDOW: usize = 90;
 const RUN: Duration = Duration::from_secs(50);
 /// A server carries a fleet while it answers 99 requests of 100 within this.
 const CARRIED_MS: f64 = 50.0;
 
 pub fn run(_: &Rooms, report: &mut Report) {
-    for agents in [1_000, 2_000, 4_000, 8_000] {
+    for agents in [1_000, 2_000, 4_000] {
         let (server, sandbox) = (TeamServer::start(), Sandbox::new());
         let room = server.create_room("fleet");
-        let (pty, endpoint, answers) =
-            (screen::attach(&sandbox, &room), Endpoint::from(&room), RefCell::default());
-        let fleet = (0..agents).map(|number| Agent { number, room: &endpoint, answers: &answers }.work());
-        block_on(fleet.collect::<FuturesUnordered<_>>().count());
+        let (endpoint, answers) = (Endpoint::from(&room), RefCell::default());
+        let fleet = || (0..agents).map(|number| Agent { number, room: &endpoint, answers: &answers });
+        block_on(stream::iter(fleet()).for_each_concurrent(CONNECTIONS, Agent::fill_window));
+        let pty = screen::attach(&sandbox, &room);
+        let pids = [server.pid(), pty.pid()];
+        let cpu_before = pids.map(measure::cpu_time);
+        block_on(stream::iter(fleet()).for_each_concurrent(None, Agent::work));
         let answers: Samples = answers.into_inner();
         let slowest = Figure::from(answers.percentile(99));
         let what = format!("Fleet of {agents} agents, a hook's request, p99");
@@ -37,12 +42,11 @@ pub fn run(_: &Rooms, report: &mut Report) {
             1_000 => report.limit(&what, slowest, Target::AtMost(CARRIED_MS)),
             _ => report.note(&what, slowest),
         }
-        let costs = |pid| {
-            let share = Figure(measure::cpu_time(pid).div_duration_f64(RUN) * 100.0, "% of a core");
-            format!("{share}, {}", measure::resident(pid))
-        };
-        report
-            .note("The same, server; control room", format!("{}; {}", costs(server.pid()), costs(pty.pid())));
+        let [of_server, of_screen] = [0, 1].map(|which| {
+            let share = (measure::cpu_time(pids[which]) - cpu_before[which]).div_duration_f64(RUN);
+            format!("{}, {}", Figure(share * 100.0, "% of a core"), measure::resident(pids[which]))
+        });
+        report.note("The same, server; control room", format!("{of_server}; {of_screen}"));
         if slowest.0 > CARRIED_MS {
             break;
         }
@@ -56,14 +60,27 @@ struct Agent<'a> {
 }
 
 impl Agent<'_> {
+    async fn fill_window(self) {
+        let mut connection = self.room.connect().await;
+        for count in 0..EDITS_IN_WINDOW {
+            let edited = self.signed(json!({"files": [file_of(&self.nth_edit(count))]}));
+            connection.post("/api/v1/fleet/edited", &edited).await;
+        }
+        connection.post("/api/v1/fleet/signal", &self.signed(json!({"moment": {"kind": "turn_over"}}))).await;
+    }
+
+    fn nth_edit(&self, count: usize) -> Edit {
+        Edit { agent: self.number, ..Edit::new(self.number * 1_000 + count) }
+    }
+
     async fn work(self) {
         let started = tokio::time::Instant::now();
         let first = started + BETWEEN_CALLS.mul_f64(scatter(self.number, 10_000) as f64 / 10_000.0);
         let mut calls = tokio::time::interval_at(first, BETWEEN_CALLS);
         calls.tick().await;
         self.signal(json!({"kind": "prompted", "text": "split the invoice totals by tax zone"})).await;
-        for step in self.number.. {
-            let edit = Edit { agent: self.number, ..Edit::new(self.number * 100 + step / 4) };
+        for step in self.number % 4.. {
+            let edit = self.nth_edit(EDITS_IN_WINDOW + step / 4);
             match step % 4 {
                 0 => self.read(&edit).await,
                 1 => self.edit(&edit).await,
@@ -90,8 +107,7 @@ impl Agent<'_> {
     }
 
     async fn edit(&self, edit: &Edit) {
-        let change = json!({"name": edit.symbol(), "kind": "body", "exported": true, "destructive": false});
-        let file = json!({"path": edit.path(), "symbols": [change], "lines": {"added": 4, "removed": 1}});
+        let file = file_of(edit);
         // A collision refuses an edit once, and the model then tries again.
         while self.ask("gate", json!({"files": [file]})).await["passage"] == "refuse" {}
         self.ask("edited", json!({"files": [file], "tool": "Edit"})).await;
@@ -101,8 +117,15 @@ impl Agent<'_> {
         self.ask("signal", json!({"moment": moment})).await;
     }
 
+    async fn ask(&self, op: &str, request: Value) -> Value {
+        let (request, started) = (self.signed(request), Instant::now());
+        let answer = self.room.connect().await.post(&format!("/api/v1/fleet/{op}"), &request).await;
+        self.answers.borrow_mut().add(started.elapsed());
+        serde_json::from_str(&answer).unwrap()
+    }
+
     /// Five agents share a developer and a clone, and each has a worktree.
-    async fn ask(&self, op: &str, mut request: Value) -> Value {
+    fn signed(&self, mut request: Value) -> String {
         let (number, person) = (self.number, self.number / 5);
         let place = json!({
             "checkout": format!("co_{number}"), "clone": format!("clone_{person}"), "branch": format!("feat/{number}"),
@@ -111,10 +134,11 @@ impl Agent<'_> {
             "developer": format!("dev{person}"), "session": format!("session-{number}"), "product": "claude", "place": place,
         });
         request["reach"] = json!({"model": true, "person": true});
-        let started = Instant::now();
-        let answer =
-            self.room.connect().await.post(&format!("/api/v1/fleet/{op}"), &request.to_string()).await;
-        self.answers.borrow_mut().add(started.elapsed());
-        serde_json::from_str(&answer).unwrap()
+        request.to_string()
     }
+}
+
+fn file_of(edit: &Edit) -> Value {
+    let change = json!({"name": edit.symbol(), "kind": "body", "exported": true, "destructive": false});
+    json!({"path": edit.path(), "symbols": [change], "lines": {"added": 4, "removed": 1}})
 }

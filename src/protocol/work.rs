@@ -34,6 +34,19 @@ pub struct Target {
     pub symbol: Symbol,
     pub kind: ChangeKind,
     pub destructive: bool,
+    /// An agent wrote the symbol, and may have shortened it. A hook's is exact.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub declared: bool,
+}
+
+impl Target {
+    pub fn meets(&self, other: &Self) -> bool {
+        if self.declared || other.declared {
+            self.symbol.meets(&other.symbol)
+        } else {
+            self.symbol == other.symbol
+        }
+    }
 }
 
 /// The kind of work that an agent declared, such as `refactor` with `change_signature`.

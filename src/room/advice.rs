@@ -67,19 +67,7 @@ impl Room {
     pub(super) fn advise_at_prompt(&mut self, agent: &Agent, prompt: Option<&str>) -> Vec<Notice> {
         let mut overlaps: Vec<_> =
             self.open_collisions(&agent.id).into_iter().map(|(overlap, _)| overlap).collect();
-        let words = prompt.unwrap_or_default().split(|c: char| !(c.is_alphanumeric() || "_$./-".contains(c)));
-        let words: Vec<&str> =
-            words.map(|word| word.trim_end_matches('.')).filter(|word| !is_common_name(word)).collect();
-        // A plain word may be just English, so only what looks like an identifier is taken for one.
-        let is_identifier = |name: &str| name.contains('_') || name.chars().skip(1).any(char::is_uppercase);
-        let is_mentioned = |touch: &&Touch| {
-            words.iter().any(|word| *word == &*touch.path || *word == touch.path.file_name())
-                || touch
-                    .symbols
-                    .iter()
-                    .any(|change| is_identifier(&change.name) && words.contains(&&*change.name))
-        };
-        for mentioned in self.rows().touches.values().filter(is_mentioned).take(OVERLAPS_PER_HOOK) {
+        for mentioned in self.mentioned_in(prompt.unwrap_or_default()).take(OVERLAPS_PER_HOOK) {
             let file = FileChange {
                 path: mentioned.path.clone(),
                 symbols: mentioned.symbols.clone(),
@@ -89,6 +77,22 @@ impl Room {
             overlaps.extend(on_it.into_iter().filter(|overlap| overlap.their_path == file.path));
         }
         self.tell_overlaps(&agent.id, overlaps)
+    }
+
+    /// The touches whose file or symbols `prompt` names.
+    fn mentioned_in<'a>(&'a self, prompt: &'a str) -> impl Iterator<Item = &'a Touch> {
+        let words = prompt.split(|c: char| !(c.is_alphanumeric() || "_$./-".contains(c)));
+        let words = words.map(|word| word.trim_end_matches('.')).filter(|word| !is_common_name(word));
+        words.flat_map(|word| {
+            // A plain word may be just English, so only what looks like an identifier is taken for one.
+            let is_identifier = word.contains('_') || word.chars().skip(1).any(char::is_uppercase);
+            let by_symbol = self.ledger.find::<Touch>(Term::changes(word));
+            let by_symbol = by_symbol.filter(move |touch| {
+                is_identifier && touch.symbols.iter().any(|change| *change.name == *word)
+            });
+            let by_file = [Term::Path(word.to_lowercase()), Term::FileName(word.into())];
+            by_file.into_iter().flat_map(|term| self.ledger.find::<Touch>(term)).chain(by_symbol)
+        })
     }
 
     /// A read may lead to an edit of any of the file's symbols.

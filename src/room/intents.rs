@@ -16,6 +16,7 @@ pub fn targets_of(file: &FileChange) -> Vec<Target> {
         symbol: Symbol::at(&file.path, &change.name),
         kind: change.kind,
         destructive: change.destructive,
+        declared: false,
     };
     file.symbols.iter().map(target).collect()
 }
@@ -62,9 +63,11 @@ impl Room {
             for intent in intents.filter(|intent| {
                 !self.is_kin(agent, &intent.agent) && self.rows().pools_meet(pool, &intent.pool)
             }) {
-                for theirs in intent.targets.iter().filter(|theirs| {
-                    theirs.symbol.meets(&ours.symbol) && !self.has_merged(agent, intent, &theirs.symbol)
-                }) {
+                for theirs in intent
+                    .targets
+                    .iter()
+                    .filter(|theirs| theirs.meets(ours) && !self.has_merged(agent, intent, &theirs.symbol))
+                {
                     let meeting = meetings
                         .entry((intent.seq, &intent.id))
                         .or_insert(Meeting { intent, pairs: Vec::new() });
@@ -92,13 +95,14 @@ impl Room {
     pub(super) fn classify(&self, agent: &Agent, pool: &Pool, targets: &[Target]) -> (Class, Vec<Symbol>) {
         let meetings = self.meetings(agent, pool, targets);
         let was_just_edited = |target: &&Target| {
-            self.ledger.find::<Touch>(Term::changes(&target.symbol)).any(|touch| {
-                !self.is_kin(agent, &touch.agent)
-                    && self.rows().pools_meet(pool, &(&touch.place).into())
-                    && touch
-                        .symbols
-                        .iter()
-                        .any(|change| Symbol::at(&touch.path, &change.name).meets(&target.symbol))
+            let file = target.symbol.path().filter(|_| !target.declared);
+            let term = file.as_ref().map_or_else(|| Term::changes(&target.symbol), Term::path);
+            self.ledger.find::<Touch>(term).any(|touch| {
+                let is_changed =
+                    |change: &SymbolChange| Symbol::at(&touch.path, &change.name).meets(&target.symbol);
+                self.rows().pools_meet(pool, &(&touch.place).into())
+                    && !self.is_kin(agent, &touch.agent)
+                    && touch.symbols.iter().any(is_changed)
             })
         };
         let edited = targets.iter().filter(was_just_edited).map(|target| target.symbol.clone());
@@ -221,6 +225,7 @@ impl Room {
             symbol,
             kind: work.kind,
             destructive: work.destructive,
+            declared: true,
         });
         let purpose = Purpose {
             kind: input::name("intent", &work.purpose.kind)?,

@@ -12,6 +12,7 @@ pub enum Term {
     Of(AgentId),
     /// A path in lower case.
     Path(String),
+    FileName(String),
     /// The last segment of a symbol that is changed, or is meant to be.
     Changes(SymbolName),
     Imports(SymbolName),
@@ -35,7 +36,11 @@ fn terms(row: &Row) -> Vec<Term> {
             .chain(agent.host.iter().map(|host| Term::Process(host.pid)))
             .collect(),
         Row::Touch(touch) => {
-            let mut terms = vec![Term::Of(touch.agent.clone()), Term::path(&touch.path)];
+            let mut terms = vec![
+                Term::Of(touch.agent.clone()),
+                Term::path(&touch.path),
+                Term::FileName(touch.path.file_name().into()),
+            ];
             for change in &touch.symbols {
                 terms.push(Term::changes(&change.name));
                 terms.extend(change.name.split_once('.').map(|(owner, _)| Term::changes(owner)));

@@ -226,3 +226,12 @@ fn a_winner_on_a_collision_binds_the_loser_and_can_be_pinned() {
             .contains(&"standing".into())
     );
 }
+
+#[test]
+fn a_file_at_the_top_is_not_its_namesake_in_a_folder() {
+    let (a, b) = (agent("a", "main"), agent("b", "two"));
+    let mut world = World::with(&[&a, &b]);
+    world.edit(&a, &signature("utils.py", "load"));
+    let ruling = world.gate(&b, &body("billing/utils.py", "load"));
+    assert_eq!((ruling.passage, ruling.class), (Passage::Pass, Class::A));
+}
