@@ -48,7 +48,7 @@ struct RoomFlags {
     /// The room's server
     #[arg(long, global = true, value_name = "URL")]
     url: Option<String>,
-    /// The room's key
+    /// The room's key or link, or `local`
     #[arg(long, global = true, value_name = "KEY")]
     room: Option<String>,
 }

@@ -1,7 +1,7 @@
 //! Where work is crowded: hot files and folders, and contested symbols.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::protocol::*;
 
@@ -20,44 +20,50 @@ pub struct HotZone {
 }
 
 /// The path itself, then each folder above it.
-fn with_folders(path: &RepoPath) -> impl Iterator<Item = RepoPath> {
-    std::iter::successors(Some(path.clone()), RepoPath::parent)
+fn with_folders(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(path), |path| Some(path.rsplit_once('/')?.0))
 }
 
 /// Ranked by agents, then edits, then recency.
 pub fn hot_zones(rows: &Rows) -> Vec<HotZone> {
-    let mut zones: BTreeMap<RepoPath, (HotZone, BTreeSet<&AgentId>)> = BTreeMap::new();
+    let mut touches: HashMap<&str, Vec<&Touch>> = HashMap::new();
     for touch in rows.touches.values().filter(|touch| !rows.settings.ignores(&touch.path)) {
-        for path in with_folders(&touch.path) {
-            let is_folder = path != touch.path;
-            let (zone, agents) = zones.entry(path).or_default();
-            zone.is_folder |= is_folder;
-            zone.edits = zone.edits.saturating_add(touch.edits);
-            zone.last = zone.last.max(touch.at);
-            agents.insert(&touch.agent);
-        }
+        with_folders(&touch.path).for_each(|path| touches.entry(path).or_default().push(touch));
     }
-    zones.retain(|_, (_, agents)| agents.len() >= 2);
-    for collision in rows.collisions.values() {
-        for path in with_folders(&collision.a.path).filter(|path| path.covers(&collision.b.path)) {
-            let Some((zone, _)) = zones.get_mut(&path) else { continue };
-            match collision.settled {
+    let mut zones: HashMap<&str, HotZone> = touches
+        .into_iter()
+        .filter_map(|(path, touches)| Some((path, HotZone::of(path, &touches)?)))
+        .collect();
+    for Collision { a, b, rating, settled, .. } in rows.collisions.values() {
+        for path in with_folders(&a.path).skip_while(|path| with_folders(&b.path).all(|other| other != *path))
+        {
+            let Some(zone) = zones.get_mut(path) else { continue };
+            match settled {
                 Some(_) => zone.settled = true,
-                None => zone.confidence = zone.confidence.max(Some(collision.rating.confidence)),
+                None => zone.confidence = zone.confidence.max(Some(rating.confidence)),
             }
         }
     }
-    let mut ranked: Vec<HotZone> = zones
-        .into_iter()
-        .map(|(path, (zone, agents))| HotZone {
-            path,
-            agents: agents.into_iter().cloned().collect(),
-            settled: zone.settled && zone.confidence.is_none(),
-            ..zone
-        })
-        .collect();
-    ranked.sort_by_key(|zone| Reverse((zone.agents.len(), zone.edits, zone.last)));
+    let mut ranked: Vec<HotZone> = zones.into_values().collect();
+    ranked.iter_mut().for_each(|zone| zone.settled &= zone.confidence.is_none());
+    ranked.sort_by_key(|zone| (Reverse((zone.agents.len(), zone.edits, zone.last)), zone.path.clone()));
     ranked
+}
+
+impl HotZone {
+    /// `None` when the touches are all one agent's.
+    fn of(path: &str, touches: &[&Touch]) -> Option<Self> {
+        let first = touches.first().filter(|first| touches.iter().any(|touch| touch.agent != first.agent))?;
+        let agents: BTreeSet<&AgentId> = touches.iter().map(|touch| &touch.agent).collect();
+        Some(Self {
+            path: RepoPath::parse(path).ok()?,
+            is_folder: *first.path != *path,
+            agents: agents.into_iter().cloned().collect(),
+            edits: touches.iter().map(|touch| touch.edits).fold(0, u32::saturating_add),
+            last: touches.iter().map(|touch| touch.at).max()?,
+            ..Self::default()
+        })
+    }
 }
 
 /// How contested one symbol has been.
