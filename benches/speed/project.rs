@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::support::{Sandbox, write};
 
 /// About 10 kB.
-pub const LARGE_MODULE: usize = 31;
+pub const LARGE_MODULE: usize = 36;
 const SMALL_MODULE: usize = 10;
 
 pub fn path_of(module: usize) -> String {
