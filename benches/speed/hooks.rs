@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::measure::Samples;
-use crate::report::{Report, Target::AtMost};
+use crate::report::{Figure, Report, Target::AtMost};
 use crate::rooms::{LocalRoom, Rooms};
 use crate::support::write;
 use crate::{peers, project};
@@ -22,6 +22,7 @@ pub fn run(rooms: &Rooms, report: &mut Report) {
     let before_edit = up.hooks.remove(BEFORE_EDIT).unwrap().median();
     up.compare(report, "Hook before an edit of 10 kB, room of 100,000 events", before_edit);
     up.compare_slowest(report, "Slowest other hook");
+    report.note("Their floor: a hook that does nothing", Figure::from(up.floor.median()));
 
     // It takes connections, and never answers one.
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -36,6 +37,7 @@ pub fn run(rooms: &Rooms, report: &mut Report) {
 #[derive(Default)]
 struct Turns {
     hooks: BTreeMap<&'static str, Samples>,
+    floor: Samples,
     node: Samples,
     clash: Samples,
 }
@@ -83,6 +85,7 @@ impl Turns {
             hook("before a command", "PreToolUse", command.clone());
             hook("after a command", "PostToolUse", command);
             hook("end of turn", "Stop", json!({}));
+            turns.floor.run(&mut room.command(&["hook", "nobody"]), 0);
             turns.node.run(&mut peers::node(&room.sandbox), 0);
             turns.clash.run(&mut peers::clash(&room.sandbox, &room.repo, &["check", &path]), 0);
         }

@@ -4,6 +4,8 @@ use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
 
+use futures_util::FutureExt;
+
 use super::init::{room_name, short_path};
 use super::{RoomFlags, block_on};
 use crate::agent::failures;
@@ -46,7 +48,7 @@ pub fn run(_args: Args, flags: &RoomFlags) -> anyhow::Result<ExitCode> {
             check_connection(&mut findings, &dirs, checkout, &found);
             // A room that only the repository's files name is sent nothing until a person accepts it.
             if found.proposal.as_ref().is_none_or(|proposal| proposal.address != found.address) {
-                block_on(async { Ok(check_room(&mut findings, &dirs, checkout, &found.address).await) })?;
+                block_on(check_room(&mut findings, &dirs, checkout, &found.address).map(Ok))?;
             }
             check_reports(&mut findings, &dirs, &found.address);
         }

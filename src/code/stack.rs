@@ -4,35 +4,39 @@ use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
-/// Address space, not memory: only the pages that a deep file reaches are ever backed. The smaller
-/// size serves where address space is capped.
-const SIZES: [usize; 2] = [1 << 30, 32 << 20];
+use rustix::process::{Resource, getrlimit};
+
+/// Address space, not memory: only the pages that a deep file reaches are ever backed.
+const DEEP: usize = 1 << 30;
+const MODEST: usize = 32 << 20;
 
 thread_local! {
     static SIZE: Cell<Option<usize>> = const { Cell::new(None) };
 }
 
-/// Runs `work` on a deep stack. Every parse does so by itself; wrapping many saves a thread each.
-pub fn on_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+/// Runs `work` on a deep stack. Every parse does so by itself; wrapping many saves a stack each.
+pub fn on_deep_stack<T>(work: impl FnOnce() -> T) -> T {
+    struct Leave;
+    impl Drop for Leave {
+        fn drop(&mut self) {
+            SIZE.set(None);
+        }
+    }
+
     if SIZE.get().is_some() {
         return work();
     }
-    let mut work = Some(work);
-    for size in SIZES {
-        let run = || {
-            SIZE.set(Some(size));
-            work.take().map(|work| work())
-        };
-        let outcome = thread::scope(|scope| {
-            Some(thread::Builder::new().stack_size(size).spawn_scoped(scope, run).ok()?.join())
-        });
-        match outcome {
-            Some(Ok(Some(result))) => return result,
-            Some(Err(panic)) => std::panic::resume_unwind(panic),
-            _ => {}
-        }
-    }
-    work.expect("no thread took the work")()
+    let size = affordable_size();
+    SIZE.set(Some(size));
+    let _leave = Leave;
+    stacker::grow(size, work)
+}
+
+/// `grow` panics when it is refused its space. Under a cap, other threads may want theirs too.
+fn affordable_size() -> usize {
+    let is_capped = [Resource::As, Resource::Data].into_iter().any(|cap| getrlimit(cap).current.is_some());
+    let is_refused = || std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(DEEP).is_err();
+    if is_capped || is_refused() { MODEST } else { DEEP }
 }
 
 /// Maps `items` on every core, each with a deep stack, and keeps their order.

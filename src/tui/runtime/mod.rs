@@ -39,6 +39,7 @@ const FEED_BUDGET: Duration = Duration::from_millis(5);
 const SEND_PATIENCE: Duration = Duration::from_secs(5);
 const HURRIED_PATIENCE: Duration = Duration::from_secs(1);
 
+#[expect(clippy::large_enum_variant, reason = "nearly every wake is a message")]
 enum Wake {
     Msg(Msg),
     /// The process was stopped from outside, and runs again.
