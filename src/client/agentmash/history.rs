@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::client::{Client, Failure};
-use crate::protocol::request::Report;
+use crate::protocol::request::{Rejection, Report};
 use crate::protocol::{Change, Event, Filtered, HistoryFilter, Page, Rows, Seq, Timestamp, v1};
 use crate::room::Room;
 
@@ -11,6 +11,8 @@ const LARGEST_PAGE: u32 = 1_000;
 const DEFAULT_PAGE: u32 = 200;
 /// The longest look back that every server is known to accept.
 const DEFAULT_MINUTES: u64 = 14 * 24 * 60;
+/// The server counts back from its own clock, and later than we do, so we ask for a little more.
+const SPARE_MINUTES: u64 = 2;
 const LONGEST_PAUSE: Duration = Duration::from_secs(61);
 const MAX_CURSORS: usize = 1_000;
 
@@ -49,15 +51,21 @@ pub async fn recent(client: &Client, minutes: u32, at_most: usize) -> Result<Vec
 pub async fn events(client: &Client, filter: &HistoryFilter) -> Result<Page<Event>, Failure> {
     let cursors = || super::lock(&client.shared.agentmash.cursors);
     let cursor = filter.before.and_then(|before| cursors().get(&before).cloned());
-    let minutes =
-        filter.since.map_or(DEFAULT_MINUTES, |since| Timestamp::now().since(since).as_secs().div_ceil(60));
+    let reach = |since| Timestamp::now().since(since).as_secs() / 60 + SPARE_MINUTES;
+    let minutes = filter.since.map_or(DEFAULT_MINUTES, reach);
     let query = v1::EventsQuery {
-        minutes: Some(minutes.max(1).try_into().unwrap_or(u32::MAX)),
+        minutes: Some(minutes.try_into().unwrap_or(u32::MAX)),
         limit: Some(filter.limit.unwrap_or(DEFAULT_PAGE).clamp(1, LARGEST_PAGE)),
         cursor,
         after: None,
     };
-    let v1::Events { mut events, next_cursor, .. } = page(client, &query).await?;
+    let is_just_over = (1..=5 * SPARE_MINUTES).contains(&minutes.saturating_sub(DEFAULT_MINUTES));
+    let v1::Events { mut events, next_cursor, .. } = match page(client, &query).await {
+        Err(Failure::Rejected(Rejection::Invalid(_))) if is_just_over => {
+            page(client, &v1::EventsQuery { minutes: DEFAULT_MINUTES.try_into().ok(), ..query.clone() }).await
+        }
+        answer => answer,
+    }?;
     let next_cursor = next_cursor.filter(|next| Some(next) != query.cursor.as_ref());
     // Ids need not fall from page to page, as a late report has a high one; `next` must.
     let ceiling = filter.before.map_or(u64::MAX, |before| before.0.saturating_sub(1));

@@ -123,6 +123,7 @@ impl Story {
                 200,
                 json!({"label": "demo shop", "room_ref": ROOM_REF, "token_mode": token_mode, "stream_diffs": false}),
             ),
+            ("GET", "/events") if self.dialect.old && minutes > 20_160 => (400, json!({"error": "minutes"})),
             ("GET", "/events") => (200, self.page(seen, minutes)),
             ("GET", "/activity") => (200, self.activity(minutes)),
             ("GET", "/collisions") => (200, self.collisions(seen, minutes)),
