@@ -44,7 +44,7 @@ pub fn check(rooms: &Rooms, report: &mut Report) {
                 let started = Instant::now();
                 let answer = connection.get(&query).await;
                 samples.add(started.elapsed());
-                assert!(answer.contains(&edit.path()), "no collision was found: {answer}");
+                assert!(answer.contains(r#""conflict":true"#), "no collision was found: {answer}");
             }
         }
         sides.map(|(_, samples)| samples.median())

@@ -84,8 +84,19 @@ fn an_idle_screen_wakes_only_when_it_would_look_different() {
     let sleep = desk.app.next_wake().unwrap().since(desk.story.now).as_secs();
     let before = desk.screen();
     assert!(sleep > 60, "{sleep}");
-    assert_eq!(desk.wait(sleep - 1).screen(), before);
-    assert_ne!(desk.wait(1).screen(), before);
+    assert_eq!(desk.wait(sleep - 60).screen(), before);
+    assert_ne!(desk.wait(60).screen(), before);
+}
+
+#[test]
+fn ages_of_minutes_share_one_frame_a_minute() {
+    let mut desk = Desk::team();
+    desk.wait(400).press("tab");
+    for _ in 0..3 {
+        let wake = desk.app.next_wake().unwrap();
+        assert_eq!(wake.0 % 60_000, 0);
+        desk.wait(wake.since(desk.story.now).as_secs() + 1);
+    }
 }
 
 #[test]

@@ -10,6 +10,9 @@ use crate::tui::keymap::Command;
 use crate::tui::theme::Ink;
 use crate::tui::widgets::words::{Words, say, width};
 
+const SECOND_MS: i64 = 1_000;
+const MINUTE_MS: i64 = 60_000;
+
 pub struct Scene<'a> {
     pub app: &'a App,
     pub rows: &'a Rows,
@@ -34,8 +37,7 @@ impl<'a> Scene<'a> {
 
     /// Rounded up to a whole second, so that many ages share one frame.
     pub fn changes_at(&self, time: Timestamp) {
-        let time = Timestamp(time.0.saturating_add(999) / 1_000 * 1_000);
-        self.changes_exactly_at(time);
+        self.changes_exactly_at(rounded_up(time, SECOND_MS));
     }
 
     pub fn changes_exactly_at(&self, time: Timestamp) {
@@ -47,7 +49,9 @@ impl<'a> Scene<'a> {
     pub fn age(&self, since: Timestamp) -> String {
         let age = self.now.since(since);
         let unit = unit_of(age);
-        self.changes_at(since + Duration::from_secs((age.as_secs() / unit + 1) * unit));
+        let next = since + Duration::from_secs((age.as_secs() / unit + 1) * unit);
+        // Each old age turns at a second of its own. Drawing them together lets a quiet room sleep.
+        self.changes_at(if unit > 1 { rounded_up(next, MINUTE_MS) } else { next });
         short_age(age)
     }
 
@@ -91,6 +95,10 @@ impl<'a> Scene<'a> {
 }
 
 /// In seconds, as `short_age` picks it.
+fn rounded_up(time: Timestamp, step_ms: i64) -> Timestamp {
+    Timestamp(time.0.saturating_add(step_ms - 1) / step_ms * step_ms)
+}
+
 fn unit_of(span: Duration) -> u64 {
     [86_400, 3_600, 60].into_iter().find(|unit| span.as_secs() >= *unit).unwrap_or(1)
 }
