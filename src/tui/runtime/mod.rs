@@ -33,6 +33,9 @@ use crate::protocol::Timestamp;
 
 /// The least time between two frames that the feed causes.
 const FRAME: Duration = Duration::from_millis(16);
+/// A huge room takes long to draw, so the feed waits in proportion, and leaves the core mostly free.
+const REST_PER_DRAW: u32 = 3;
+const LONGEST_REST: Duration = Duration::from_millis(250);
 /// The most time spent applying the feed before keys get their turn.
 const FEED_BUDGET: Duration = Duration::from_millis(5);
 /// How long quitting waits for decisions to be stored; less when the terminal has gone.
@@ -128,7 +131,10 @@ impl Runtime {
     async fn turn_until_done(&mut self) -> std::io::Result<()> {
         let mut next_feed_frame = Instant::now();
         while !self.is_done {
+            let started = Instant::now();
             self.draw()?;
+            let rest = (started.elapsed() * REST_PER_DRAW).min(LONGEST_REST);
+            next_feed_frame = next_feed_frame.max(Instant::now() + rest);
             let alarm =
                 self.app.next_wake().map(|time| time.since(Timestamp::now()) + Duration::from_millis(1));
             let feed = async {
