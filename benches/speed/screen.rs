@@ -98,7 +98,8 @@ pub fn idle(rooms: &Rooms, report: &mut Report) {
     let clash = terminal(&peers::clash(&room.sandbox, &room.repo, &["watch"]));
     watch(&ours, is_full);
     clash.wait_for("billing");
-    std::thread::sleep(Duration::from_secs(5));
+    // The queue filled a moment ago, and an age under a minute is redrawn each second.
+    std::thread::sleep(Duration::from_secs(65));
 
     let pids = [ours.pid(), clash.pid(), room.server_pid()];
     let read = || (pids.map(measure::cpu_time), [&ours, &clash].map(|pty| pty.written().len()));

@@ -63,12 +63,10 @@ impl Branches {
                 .find_map(|target| arrival(clone, &tip, target));
             let is_settled = arrived.is_some();
             let is_delivered = arrived.is_none_or(|(fate, files)| {
-                send(SettleBranch {
-                    commits,
-                    files,
-                    dirty: dirty_on(clone, &branch),
-                    ..request(&branch, fate)
-                })
+                let dirty = dirty_on(clone, &branch);
+                // A commit that was made meanwhile would pass for merged. It brings another call.
+                let held_still = clone.resolve(&format!("refs/heads/{branch}")).as_ref() == Some(&tip);
+                held_still && send(SettleBranch { commits, files, dirty, ..request(&branch, fate) })
             });
             if is_delivered {
                 self.judged.insert(branch, Judged { tips, is_settled });

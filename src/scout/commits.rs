@@ -53,12 +53,16 @@ impl Commits {
                 self.seen_dirty.insert(path.clone());
                 for touch in touches.iter().filter(|touch| has_moved || touch.edits > 1) {
                     if self.compared.insert(touch.key(), touch.seq) != Some(touch.seq) {
-                        survey.committed_in_part.extend(committed_part(scene, head, touch));
+                        survey.committed_in_part.extend(committed_part(scene, head, None, touch));
                     }
                 }
                 None
             } else if touches.iter().any(|touch| touch.commit.is_none()) {
-                self.fate(scene, head, &touches)
+                let fate = self.fate(scene, head, &touches);
+                if let Some(Fate::Committed(commit)) = &fate {
+                    survey.committed_in_part.extend(committed_before(scene, commit, &touches));
+                }
+                fate
             } else {
                 touches.last().filter(|_| has_moved).and_then(|touch| rewritten_as(scene, head, touch))
             };
@@ -154,22 +158,37 @@ fn touched_here<'a>(scene: &Scene<'a>) -> BTreeMap<&'a RepoPath, Vec<&'a Touch>>
     by_path
 }
 
-/// The touch's symbols that are as `head` has them, in a file that is not: committed before the file's
-/// next edit, or changed back.
-fn committed_part(scene: &Scene, head: &CommitId, touch: &Touch) -> Option<PartlyCommitted> {
+/// A file may be committed, edited and committed again between two looks. The first commit can then
+/// merge without the second.
+fn committed_before(scene: &Scene, commit: &CommitId, touches: &[&Touch]) -> Vec<PartlyCommitted> {
+    let part = |touch: &&Touch| {
+        let (previous, _) = scene.checkout.changes_to(&touch.path, Some(commit), 2).into_iter().nth(1)?;
+        committed_part(scene, &previous, Some(commit), touch)
+    };
+    touches.iter().filter(|touch| touch.edits > 1 && touch.symbols.len() > 1).filter_map(part).collect()
+}
+
+/// The touch's symbols that are as `base` has them, in a file that is not: committed before the file's
+/// next edit, or changed back. The file is that of `later`, else the work tree's.
+fn committed_part(
+    scene: &Scene,
+    base: &CommitId,
+    later: Option<&CommitId>,
+    touch: &Touch,
+) -> Option<PartlyCommitted> {
     let (checkout, path) = (scene.checkout, &touch.path);
     let mut symbols: Vec<_> = touch.symbols.iter().map(|change| change.name.clone()).collect();
     symbols.retain(|name| touch.earlier_commits.iter().all(|(known, _)| known != name));
     if symbols.is_empty() || touch.commit.is_some() {
         return None;
     }
-    let now = checkout.read(path)?;
-    let stored = with_line_ends_of(Some(&now), checkout.blob(head, path)?);
+    let now = later.map_or_else(|| checkout.read(path), |commit| checkout.blob(commit, path))?;
+    let stored = with_line_ends_of(Some(&now), checkout.blob(base, path)?);
     // None at all may mean that the file does not parse.
     let changed = Some(radar::describe_edit(checkout, path, Some(&stored), Some(&now)).symbols)
         .filter(|changed| !changed.is_empty())?;
     symbols.retain(|name| changed.iter().all(|it| it.name != *name && it.renamed_to.as_ref() != Some(name)));
-    let commit = (!symbols.is_empty()).then(|| checkout.last_change(head, path))??;
+    let commit = (!symbols.is_empty()).then(|| checkout.last_change(base, path))??;
     Some(PartlyCommitted { touch: touch.key(), seq: touch.seq, symbols, commit })
 }
 

@@ -193,3 +193,16 @@ fn squashed_work_is_known_under_later_changes_and_beside_uncommitted_ones() {
     follower.edit_anyway(USER, "-id", "0 - id");
     assert_eq!(shop.queue()[0]["symbols"], json!(["banUser"]));
 }
+
+#[test]
+fn two_commits_between_looks_each_keep_their_own_symbols() {
+    let shop = Shop::connected();
+    let agent = ScriptedAgent::start(&shop.sandbox, &shop.repo, "Tidy the users");
+    agent.edit(USER, "age = 0", "age = 18").passed();
+    shop.sandbox.git(&shop.repo, &["add", USER]);
+    agent.edit(USER, "-id", "id").passed();
+    agent.shell("git commit -qm First && git commit -qam Second").passed();
+    let [first, second] = ["HEAD~", "HEAD"].map(|name| shop.sandbox.git(&shop.repo, &["rev-parse", name]));
+    let touch = shop.wait_for("touch", |touch| touch["commit"] == second);
+    assert_eq!(touch["earlier_commits"], json!([["createUser", first]]));
+}
