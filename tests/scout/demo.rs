@@ -89,9 +89,10 @@ fn it_raises_one_item_of_each_kind_and_its_agents_heed_each_decision() {
     };
     decide("turn", &["--winner", "a"]);
     decide("attention", &["--ignore"]);
+    // Taking the change merges the two sides of the collision, which would close it.
+    decide("collision", &["--outcome", "no_conflict"]);
     decide("break", &["--take"]);
     decide("rewrite", &["--tell"]);
-    decide("collision", &["--outcome", "no_conflict"]);
     demo.screen.wait_for("Needs you 1");
     demo.screen.press("gb");
 
