@@ -3,13 +3,12 @@
 use std::collections::VecDeque;
 
 use super::model::Model;
-use super::zones::ZoneNode;
 use crate::protocol::{
     Agent, AgentId, AuditEntry, Branch, Break, BreakId, CheckoutId, Claim, ClaimId, Collision, CollisionId,
     Contract, ContractId, Escalation, EscalationId, Event, Hold, Intent, IntentId, ItemId, Lease, LeaseId,
     MergeOrder, Note, Obstacle, RepoPath, Rewrite, RewriteId, Seq, StandingDecision, Symbol, Wait,
 };
-use crate::room::{QueueItem, Subject, SymbolDensity};
+use crate::room::{HotZone, QueueItem, Subject, SymbolDensity};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Entry {
@@ -67,7 +66,7 @@ pub enum Thing<'a> {
     Contract(&'a Contract),
     MergeOrder(&'a MergeOrder),
     Agent(&'a Agent),
-    Zone(&'a ZoneNode),
+    Zone(&'a HotZone),
     Intent(&'a Intent),
     Hold(&'a Hold),
     Lease(&'a Lease),
@@ -95,7 +94,7 @@ impl Model {
                 Thing::MergeOrder(rows.merge_orders.get(&(first.clone(), second.clone()))?)
             }
             Entry::Agent(id) => Thing::Agent(rows.agents.get(id)?),
-            Entry::Zone(path) => Thing::Zone(self.zones.node(path)?),
+            Entry::Zone(path) => Thing::Zone(self.zones.zone(path)?),
             Entry::Intent(id) => Thing::Intent(rows.intents.get(id)?),
             Entry::Hold(checkout, path) => Thing::Hold(rows.holds.get(&(checkout.clone(), path.clone()))?),
             Entry::Lease(id) => Thing::Lease(rows.leases.get(id)?),

@@ -74,7 +74,7 @@ fn sideways(app: &App, leftwards: bool) -> Result<&'static str, String> {
         _ if app.view == View::Digest => {
             only_if(app.digest.back > 0, "This period ends now").map(|()| "later")
         }
-        Some(Thing::Zone(zone)) if !zone.children.is_empty() => {
+        Some(Thing::Zone(zone)) if !app.room.zones.children(&zone.path).is_empty() => {
             Ok(match (leftwards, app.folded.contains(&zone.path)) {
                 (true, false) => "fold",
                 (false, true) => "unfold",

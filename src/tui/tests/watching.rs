@@ -172,9 +172,9 @@ fn a_busy_feed_lists_each_event_at_once_and_sums_up_four_times_a_second() {
     }
     let updates = desk.story.room.take_updates();
     desk.send_all(updates.into_iter().map(|update| Msg::Feed(FeedEvent::Update(update))));
-    assert!(desk.shows("guide/b.md").app.room.zones.node(&path("guide")).is_none());
+    assert!(desk.shows("guide/b.md").app.room.zones.zone(&path("guide")).is_none());
     assert_eq!(desk.app.next_wake(), Some(desk.story.now + Duration::from_millis(250)));
-    assert!(desk.wait(1).app.room.zones.node(&path("guide")).is_some());
+    assert!(desk.wait(1).app.room.zones.zone(&path("guide")).is_some());
 }
 
 #[test]

@@ -9,7 +9,7 @@ use crate::tui::app::facets::Facets;
 use crate::tui::app::filter::Filter;
 use crate::tui::app::graph::Graph;
 use crate::tui::app::panes::{self, Pane, View};
-use crate::tui::app::zones::{ZoneNode, ZoneTree};
+use crate::tui::app::zones::ZoneTree;
 use crate::tui::app::{App, Link};
 
 const MOST_CONTESTED: usize = 20;
@@ -60,9 +60,11 @@ fn set_clock(app: &mut App, server: Timestamp, clock: Timestamp) {
 pub fn settle(app: &mut App) -> Vec<Effect> {
     let mut effects = Vec::new();
     let (stale, fed) = (std::mem::take(&mut app.stale), std::mem::take(&mut app.fed));
-    if stale || fed {
+    if fed {
         app.room.queue = room::queue(&app.room.rows, app.room.kind);
         app.absence.observe_queue(&app.room);
+    }
+    if stale || fed {
         if stale || app.room.summary_due().is_some_and(|due| due <= app.now) {
             summarise(app);
         }
@@ -83,7 +85,7 @@ fn summarise(app: &mut App) {
     let admits = |thing: Thing| filter.is_empty() || filter.admits(&Facets::of(&thing, rows), rows);
     match app.view {
         View::Room => {
-            let zones = room::hot_zones(rows).into_iter().map(ZoneNode::of);
+            let zones = room::hot_zones(rows).into_iter();
             app.room.zones = ZoneTree::of(zones.filter(|zone| admits(Thing::Zone(zone))).collect());
         }
         View::Map => {

@@ -11,10 +11,10 @@ use super::scene::Scene;
 use super::{NARROW, Painter, VERY_WIDE, WIDE, marks};
 use crate::protocol::text::counted;
 use crate::protocol::{Agent, AgentId, Notice, RepoPath, Timestamp};
+use crate::room::HotZone;
 use crate::tui::app::Target;
 use crate::tui::app::entry::{Entry, Thing};
 use crate::tui::app::panes::Pane;
-use crate::tui::app::zones::ZoneNode;
 use crate::tui::keymap::Command;
 use crate::tui::theme::Ink;
 use crate::tui::widgets::canvas::{line_of, padded, size, split_left, split_top};
@@ -176,10 +176,11 @@ impl Painter<'_> {
         shown: &[Entry],
         state: &mut TreeState<RepoPath>,
     ) -> Vec<TreeItem<'static, RepoPath>> {
-        let zones = paths.iter().filter_map(|path| self.app.room.zones.node(path));
-        let item = |zone: &ZoneNode| {
+        let tree = &self.app.room.zones;
+        let zones = paths.iter().filter_map(|path| tree.zone(path));
+        let item = |zone: &HotZone| {
             let trail = [above, std::slice::from_ref(&zone.path)].concat();
-            let children = self.zone_items(&zone.children, &trail, width, shown, state);
+            let children = self.zone_items(tree.children(&zone.path), &trail, width, shown, state);
             if !self.app.folded.contains(&zone.path) {
                 state.open(trail);
             }
@@ -234,7 +235,7 @@ impl<'a> Scene<'a> {
         vec![name.then(task.unwrap_or_default()).spread(right, width), second]
     }
 
-    fn zone_row(&self, zone: &ZoneNode, parent: Option<&RepoPath>, width: usize, indent: usize) -> Words {
+    fn zone_row(&self, zone: &HotZone, parent: Option<&RepoPath>, width: usize, indent: usize) -> Words {
         let (ink, state) = match zone.confidence {
             _ if zone.settled => (Ink::Good, say(Ink::Good, "✓")),
             Some(confidence) if !zone.is_folder => {
