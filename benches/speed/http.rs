@@ -1,5 +1,6 @@
 //! An HTTP client that costs little, since it shares the machine with the server that it loads.
 
+use std::cell::RefCell;
 use std::path::PathBuf;
 
 use futures_util::future::join_all;
@@ -47,6 +48,21 @@ impl Endpoint {
     /// Runs `work` on many connections at once.
     pub fn in_parallel(&self, work: impl AsyncFn(&mut Connection)) {
         block_on(join_all((0..CONNECTIONS).map(async |_| work(&mut self.connect().await).await)));
+    }
+
+    /// Runs `work` once for each of `numbers`, on whichever of many connections is free.
+    pub fn share_out(
+        &self,
+        numbers: impl Iterator<Item = usize>,
+        work: impl AsyncFn(&mut Connection, usize),
+    ) {
+        let numbers = RefCell::new(numbers);
+        let next = || numbers.borrow_mut().next();
+        self.in_parallel(async |connection| {
+            while let Some(number) = next() {
+                work(connection, number).await;
+            }
+        });
     }
 }
 

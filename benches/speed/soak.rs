@@ -1,6 +1,6 @@
 //! A million events through one room, with a control room attached, to see that memory stays flat.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::time::Duration;
 
 use serde_json::json;
@@ -24,17 +24,15 @@ pub fn run(_: &Rooms, report: &mut Report) {
     room.fleet("configure", json!({"by": {"name": "operator"}, "window_minutes": 1})).expect(200);
     let pty = screen::attach(&sandbox, &room);
 
-    let (started, next, readings) = (tokio::time::Instant::now(), Cell::new(0), RefCell::new(Vec::new()));
-    Endpoint::from(&room).in_parallel(async |connection| {
-        while let Some(number) = Some(next.replace(next.get() + 1)).filter(|number| *number < EVENTS) {
-            tokio::time::sleep_until(started + BETWEEN_EVENTS * number as u32).await;
-            let edit = Edit::with_turnover(number);
-            for event in [edit.event()].into_iter().chain(edit.farewell()) {
-                connection.post("/events", &event).await;
-            }
-            if number.is_multiple_of(EVENTS / READINGS) {
-                readings.borrow_mut().push([server.pid(), pty.pid()].map(|pid| measure::resident(pid).0));
-            }
+    let (started, readings) = (tokio::time::Instant::now(), RefCell::new(Vec::new()));
+    Endpoint::from(&room).share_out(0..EVENTS, async |connection, number| {
+        tokio::time::sleep_until(started + BETWEEN_EVENTS * number as u32).await;
+        let edit = Edit::with_turnover(number);
+        for event in [edit.event()].into_iter().chain(edit.farewell()) {
+            connection.post("/events", &event).await;
+        }
+        if number.is_multiple_of(EVENTS / READINGS) {
+            readings.borrow_mut().push([server.pid(), pty.pid()].map(|pid| measure::resident(pid).0));
         }
     });
     pty.wait_until("the last events", |screen| screen::latest_edit(screen) > Some(EVENTS - 100));

@@ -1,6 +1,5 @@
 //! The edits that rooms are filled and loaded with.
 
-use std::cell::Cell;
 use std::time::Duration;
 
 use chrono::{SecondsFormat, Utc};
@@ -73,11 +72,8 @@ impl Edit {
 
 /// Stores `count` edits, evenly spread from `oldest` ago to `newest` ago.
 pub fn fill(room: &Endpoint, count: usize, oldest: Duration, newest: Duration) {
-    let next = Cell::new(0);
-    room.in_parallel(async |connection| {
-        while let Some(number) = Some(next.replace(next.get() + 1)).filter(|number| *number < count) {
-            let age = oldest - (oldest - newest).mul_f64(number as f64 / count as f64);
-            connection.post("/events", &Edit { age, ..Edit::new(number) }.event()).await;
-        }
+    room.share_out(0..count, async |connection, number| {
+        let age = oldest - (oldest - newest).mul_f64(number as f64 / count as f64);
+        connection.post("/events", &Edit { age, ..Edit::new(number) }.event()).await;
     });
 }
