@@ -46,3 +46,18 @@ class Advice(unittest.TestCase):
 
     def test_gemini(self):
         self.check("gemini")
+
+    def test_claude_sends_the_earlier_text_of_a_large_file(self):
+        """The hook before its edit keeps no note of that text, and so relies on it."""
+        large = "src/large.ts"
+        text = "".join(f"export function step{n}() {{ return {n} /* {'-' * 30} */ }}\n" for n in range(500))
+        for repo in (self.theirs, self.ours):
+            (repo / large).write_text(text)
+            self.machine.commit(repo)
+        # Neither can be worked backwards from the file that it leaves.
+        removal = edit(large, " return 107", "")
+        rewrite = {"write": {"path": large, "content": text.replace(" return 107", "").replace(" return 108", "")}}
+        self.machine.agent("claude", self.theirs, "Drop two results", read(large), removal, rewrite).finished()
+        reader = self.machine.agent("claude", self.ours, "Look around", read(large))
+        reader.finished()
+        self.assertIn("(+2/-2 lines): it edits the body of step107, edits the body of step108.", reader.requests()[1])

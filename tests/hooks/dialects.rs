@@ -108,3 +108,23 @@ fn a_stdin_that_never_closes_does_not_hang_a_hook() {
         .unwrap();
     assert!(eventually("the hook to give up", || hook.try_wait().unwrap()).success());
 }
+
+#[test]
+fn an_edit_names_only_its_symbol_whatever_the_files_line_ends() {
+    let crlf = USER_TEXT.replace('\n', "\r\n");
+    for text in [USER_TEXT.to_owned(), format!("\u{feff}{USER_TEXT}"), crlf] {
+        let sandbox = Sandbox::new();
+        let repo = sandbox.repo("shop", &[(USER, &text)]);
+        sandbox.run(&repo, &["init", "--agent", "claude"]);
+        let agent = ScriptedAgent::start(&sandbox, &repo, "Return nothing");
+        let input = json!({"file_path": repo.join(USER), "old_string": " id;", "new_string": ""});
+        let mut call = json!({"tool_name": "Edit", "tool_input": input});
+        agent.hook("PreToolUse", call.clone()).passed();
+        support::write(&repo, USER, &text.replace(" id;", ""));
+        call["tool_response"] = json!({"originalFile": USER_TEXT});
+        agent.hook("PostToolUse", call);
+
+        let reader = ScriptedAgent::start(&sandbox, &sandbox.worktree(&repo, "other"), "Look around");
+        assert_holds(&reader.read(USER).model, &["(+1/-1 lines): it edits the body of deleteUser."]);
+    }
+}

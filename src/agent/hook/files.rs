@@ -1,5 +1,6 @@
 //! The files of an edit, before and after it, as a room is told of them.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -9,7 +10,7 @@ use super::visit::Visit;
 use crate::agent::cache;
 use crate::checkout::Checkout;
 use crate::client::dirs;
-use crate::protocol::{ChangeKind, ContentHash, DiffText, FileChange, RepoPath, secrets};
+use crate::protocol::{ChangeKind, ContentHash, DiffText, FileChange, Product, RepoPath, secrets};
 use crate::radar;
 
 /// How many files of one patch the room hears of.
@@ -87,6 +88,15 @@ impl Versions {
             (symbol.kind, symbol.destructive) = (ChangeKind::Moved, true);
         }
         change
+    }
+
+    /// Whether the hook after the edit will be sent these exact bytes. Claude Code sends the earlier
+    /// text of a file, though with plain line ends, and none for a notebook.
+    fn comes_back(&self, product: Product) -> bool {
+        let text = self.before.bytes().and_then(|bytes| str::from_utf8(bytes).ok());
+        product == Product::Claude
+            && self.after != Content::Unknown
+            && text.is_some_and(|text| plain(text) == text)
     }
 
     /// The lines from the first change to the last.
@@ -184,11 +194,15 @@ impl Proposal {
 
     /// Keeps the files as they are: for the hook after the edit, or as what a refusal has shown.
     pub fn remember(&self, visit: &Visit, stream_diff: bool) {
-        for Versions { path, before, .. } in
-            self.0.iter().filter(|versions| versions.before != Content::Unknown)
-        {
-            let _ =
-                dirs::save(&Pending::file(visit, path), &Pending { before: before.keep(visit), stream_diff });
+        for versions in self.0.iter().filter(|versions| versions.before != Content::Unknown) {
+            let file = Pending::file(visit, &versions.path);
+            let pending = Pending { before: versions.before.keep(visit), stream_diff };
+            // Creating a file is among the slowest things that this hook does.
+            if stream_diff || !versions.comes_back(visit.actor.product) {
+                let _ = dirs::save(&file, &pending);
+            } else {
+                let _ = std::fs::remove_file(file);
+            }
         }
     }
 }
@@ -237,7 +251,6 @@ fn paths_of<'a>(visit: &Visit, edit: &'a Edit) -> Vec<(RepoPath, Option<&'a File
 /// The gate saw the exact bytes. The agent's own copy is later, since a permission prompt may have
 /// stood in between, but its line ends may be changed.
 fn earlier_content(at_the_gate: Option<Content>, source: Option<&FileEdit>, after: &Content) -> Content {
-    let plain = |text: &str| unix_lines(text.trim_start_matches('\u{feff}')).into_owned();
     let says_the_same = |content: &Content, original: &str| {
         let text = String::from_utf8_lossy(content.bytes().unwrap_or_default());
         text == original || plain(&text) == plain(original)
@@ -247,4 +260,8 @@ fn earlier_content(at_the_gate: Option<Content>, source: Option<&FileEdit>, afte
         at_the_gate.filter(|content| original.is_none_or(|original| says_the_same(content, original)));
     let told = || original.map(String::from).or_else(|| source?.change.undo(after.bytes()?));
     confirmed.or_else(|| Some(Content::Bytes(told()?.into()))).unwrap_or(Content::Unknown)
+}
+
+fn plain(text: &str) -> Cow<'_, str> {
+    unix_lines(text.trim_start_matches('\u{feff}'))
 }
