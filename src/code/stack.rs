@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
+use corosensei::stack::DefaultStack;
 use rustix::process::{Resource, getrlimit};
 
 /// Address space, not memory: only the pages that a deep file reaches are ever backed.
@@ -26,17 +27,17 @@ pub fn on_deep_stack<T>(work: impl FnOnce() -> T) -> T {
     if SIZE.get().is_some() {
         return work();
     }
-    let size = affordable_size();
+    let Some((size, stack)) = deepest_stack() else { return work() };
     SIZE.set(Some(size));
     let _leave = Leave;
-    stacker::grow(size, work)
+    corosensei::on_stack(stack, work)
 }
 
-/// `grow` panics when it is refused its space. Under a cap, other threads may want theirs too.
-fn affordable_size() -> usize {
+/// Under a cap on memory, other threads may want their stacks too.
+fn deepest_stack() -> Option<(usize, DefaultStack)> {
     let is_capped = [Resource::As, Resource::Data].into_iter().any(|cap| getrlimit(cap).current.is_some());
-    let is_refused = || std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(DEEP).is_err();
-    if is_capped || is_refused() { MODEST } else { DEEP }
+    let sizes: &[usize] = if is_capped { &[MODEST] } else { &[DEEP, MODEST] };
+    sizes.iter().find_map(|&size| Some((size, DefaultStack::new(size).ok()?)))
 }
 
 /// Maps `items` on every core, each with a deep stack, and keeps their order.

@@ -82,7 +82,8 @@ fn answer(
 
 fn block_on<T>(future: impl Future<Output = T>) -> Option<T> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().ok()?;
-    let result = runtime.block_on(future);
+    // The future is large, and each copy of it on the stack would cost fresh pages.
+    let result = runtime.block_on(Box::pin(future));
     // A stuck name lookup must not keep the agent waiting.
     runtime.shutdown_background();
     Some(result)

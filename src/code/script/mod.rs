@@ -26,8 +26,11 @@ pub const DEFAULT_EXPORT: &str = "default";
 /// The export that stands for the whole module: `module.exports = x`, `export = x`.
 pub const WHOLE_EXPORT: &str = "export=";
 
+/// An arena that has to grow leaves its pages behind, so each parse of a hook would fault in new ones.
+const ARENA_BYTES: usize = 4 << 20;
+
 thread_local! {
-    static ARENA: RefCell<Allocator> = RefCell::default();
+    static ARENA: RefCell<Allocator> = RefCell::new(Allocator::with_capacity(ARENA_BYTES));
 }
 
 pub fn read(path: &RepoPath, text: &str, detail: Detail) -> Result<Outline, Unreadable> {
