@@ -26,6 +26,7 @@ use clap::{Parser, Subcommand};
 
 use crate::checkout::Checkout;
 use crate::client::{Client, Dirs, Found, find};
+use crate::protocol::secrets;
 
 /// A control room for coding agents that share a repository.
 ///
@@ -130,7 +131,28 @@ pub fn run() -> ExitCode {
     if let Some(code) = hook::run_if_asked() {
         return code;
     }
-    dispatch(Cli::parse()).unwrap_or_else(|error| exit_code_for(&error))
+    dispatch(parse()).unwrap_or_else(|error| exit_code_for(&error))
+}
+
+fn parse() -> Cli {
+    Cli::try_parse().unwrap_or_else(|error| {
+        let message = error.render().to_string();
+        let masked = without_secrets(message.clone());
+        if masked == message {
+            error.exit();
+        }
+        let _ = write!(std::io::stderr(), "{masked}");
+        std::process::exit(error.exit_code())
+    })
+}
+
+/// An error may quote an argument, and that may be a room's link in the wrong place.
+fn without_secrets(message: String) -> String {
+    std::env::args_os().skip(1).fold(message, |message, argument| {
+        let argument = argument.to_string_lossy();
+        let value = argument.split_once('=').map_or(&*argument, |(_, value)| value);
+        [&*argument, value].iter().fold(message, |message, part| message.replace(part, &secrets::mask(part)))
+    })
 }
 
 fn dispatch(Cli { command, control_room, room }: Cli) -> anyhow::Result<ExitCode> {
@@ -163,7 +185,8 @@ fn exit_code_for(error: &anyhow::Error) -> ExitCode {
     if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;
     }
-    let _ = writeln!(std::io::stderr(), "agentmash-tui: {}", printable(&format!("{error:#}")));
+    let message = printable(&without_secrets(format!("{error:#}")));
+    let _ = writeln!(std::io::stderr(), "agentmash-tui: {message}");
     ExitCode::from(if error.is::<Misuse>() { 2 } else { 1 })
 }
 
