@@ -14,7 +14,7 @@ use crate::code::{
 use crate::protocol::{BreakKind, ContractChange, RepoPath, Signature, UseSite};
 
 /// Each round follows the aliases that the one before found.
-const MAX_ROUNDS: usize = 5;
+const MAX_ROUNDS: usize = 16;
 
 /// Where a search looks for the files that spell a name.
 #[derive(Clone, Copy)]

@@ -100,6 +100,18 @@ fn barrels_are_followed_through_stars_aliases_and_cycles() {
     );
 }
 
+#[test]
+fn a_name_is_followed_through_fifteen_renames() {
+    let barrel = |n| format!("--- b{0}.ts\nexport {{ vat{n} as vat{0} }} from './b{n}';\n", n + 1);
+    let barrels: String = (0..15).map(barrel).collect();
+    let user = "--- use.ts\nimport { vat15 } from './b15';\nvat15(1); // BREAKS\n";
+    check(
+        &format!("--- b0.ts\nexport function vat0(amount) {{}}\n{barrels}{user}"),
+        &[Replace("b0.ts", "amount", "amount, zone")],
+        &["vat0 arity"],
+    );
+}
+
 const BEHIND_A_BARREL: &str = r#"
     --- lib/tax.ts
     export function vat(amount) {}
