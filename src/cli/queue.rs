@@ -68,7 +68,10 @@ fn choices(item: &QueueItem, room: &Snapshot) -> &'static str {
             "--acknowledge REASON | --ignore"
         }
         Subject::Attention(_) => "--ignore",
-        Subject::Break(_) => "--tell | --take | --merge-first a|b | --ignore",
+        Subject::Break(id) if room.rows.breaks.get(id).is_some_and(|found| found.reachable) => {
+            "--tell | --take | --merge-first a|b | --ignore"
+        }
+        Subject::Break(_) => "--tell | --merge-first a|b | --ignore",
         Subject::Rewrite(_) => "--tell | --ignore",
         Subject::Collisions(_) if room.info.kind == RoomKind::AgentMash => {
             "--outcome pr|merged|no_conflict|dismissed"

@@ -32,6 +32,7 @@ fn a_break_in_another_worktree_is_shown_told_taken_and_cleared() {
     screen.wait_for_all(&["vatOn(amount)", "vatOn(amount, country", "src/refund.ts:4"]);
 
     let item = wait_for_item(sandbox, repo, "break");
+    assert!(!sandbox.run(repo, &["queue"]).contains("--take"), "there is no commit to take");
     sandbox.run(repo, &["decide", text(&item["id"]), "--tell"]);
     let heard = caller.read(INVOICE).model;
     assert!(heard.contains("vatOn(amount, country") && heard.contains("src/refund.ts:4"), "{heard}");
