@@ -39,6 +39,8 @@ pub struct Touch {
     pub bulk: bool,
     pub at: Timestamp,
     pub seq: Seq,
+    /// The first edit since all of it was last committed.
+    pub began: Seq,
 }
 
 words! {

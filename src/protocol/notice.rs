@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     AgentId, Branch, ClaimOverlap, CommitId, ContentHash, ContractChange, Decider, Developer, Directive,
-    EscalationId, ItemId, LeaseId, LeaseState, LineCount, MessageId, Peer, Rating, RepoPath,
+    EscalationId, ItemId, LeaseId, LeaseState, LineCount, MessageId, Peer, Rating, RepoPath, Seq,
     StandingDecision, Suspect, Symbol, SymbolChange, Target, Timestamp, UseSite, words,
 };
 
@@ -63,6 +63,9 @@ pub enum Notice {
         escalation: EscalationId,
         other: Peer,
         theirs: Vec<Target>,
+        /// The listener is neither side, and waits behind them.
+        #[serde(default)]
+        behind: bool,
     },
     Decided {
         escalation: EscalationId,
@@ -180,4 +183,5 @@ pub struct Told {
     pub agent: AgentId,
     pub finding: String,
     pub at: Timestamp,
+    pub seq: Seq,
 }

@@ -42,7 +42,18 @@ impl Room {
     }
 
     pub(super) fn is_news(&self, agent: &AgentId, overlap: &Overlap) -> bool {
-        findings(overlap).iter().any(|finding| !self.was_told(agent, finding))
+        let since = self.began(overlap);
+        findings(overlap).iter().any(|finding| !self.was_told(agent, finding, since))
+    }
+
+    /// When the other agent took up the work that overlaps. Its work on other symbols is no new start.
+    fn began(&self, Overlap { other, their_path, rating, .. }: &Overlap) -> Seq {
+        let is_taken_up = |touch: &&Touch| {
+            let is_left_alone = |name| touch.earlier_commits.iter().any(|(symbol, _)| symbol == name);
+            rating.shared.is_empty() || !rating.shared.iter().all(is_left_alone)
+        };
+        let theirs = self.ledger.get(&TouchKey { path: their_path.clone(), agent: other.id.clone() });
+        theirs.filter(is_taken_up).map(|touch| touch.began).unwrap_or_default()
     }
 
     /// Those of `overlaps` that are news to the agent, which now counts as told.
@@ -59,7 +70,7 @@ impl Room {
 
     pub(super) fn count_as_told(&mut self, agent: &AgentId, overlap: &Overlap) {
         for finding in findings(overlap) {
-            self.tell_once(agent, finding);
+            self.tell_once_since(agent, finding, self.began(overlap));
         }
     }
 
@@ -176,7 +187,9 @@ impl Room {
         let mut notices = Vec::new();
         for (overlap, ours) in self.open_collisions(&agent.id) {
             let finding = format!("person|{}|{}|{}", overlap.other.id, overlap.path, overlap.their_path);
-            if notices.len() < OVERLAPS_PER_HOOK && self.tell_once(&agent.id, finding) {
+            if notices.len() < OVERLAPS_PER_HOOK
+                && self.tell_once_since(&agent.id, finding, self.began(&overlap))
+            {
                 notices.push(Notice::Collided { overlap, our_task: ours.task, our_lines: ours.lines });
             }
         }

@@ -30,6 +30,7 @@ impl Room {
             after: file.after.clone(),
             at: self.now,
             seq: self.ledger.current(),
+            began: self.ledger.current(),
             ..Touch::default()
         }
     }
@@ -241,6 +242,7 @@ fn merge(earlier: Option<&Touch>, edit: &Touch) -> Touch {
         before: earlier.before.clone(),
         bulk: earlier.bulk && edit.bulk,
         at: earlier.at.max(edit.at),
+        began: if earlier.commit.is_some() { edit.began } else { earlier.began },
         ..edit.clone()
     }
 }

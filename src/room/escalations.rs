@@ -152,17 +152,18 @@ impl Room {
         self.remark(&case.symbols, NoteKind::Conflict, "room", &summary);
         // Side `b` learns of it from the gate, unless it is not at the gate or the gate stops nobody.
         if case.b.agent != raiser.id || self.rows().settings.mode == Mode::Advise {
-            self.post(&case.b.agent, self.escalated_notice(&case, Side::A), Some(&case.id));
+            self.post(&case.b.agent, self.escalated_notice(&case, &case.b.agent), Some(&case.id));
         }
         self.ledger.put(case.clone());
         case.id
     }
 
-    pub(super) fn escalated_notice(&self, case: &Escalation, other: Side) -> Notice {
+    pub(super) fn escalated_notice(&self, case: &Escalation, listener: &AgentId) -> Notice {
         Notice::Escalated {
             escalation: case.id.clone(),
-            other: self.party_as_peer(case.party(other)),
-            theirs: case.party(other).targets.clone(),
+            other: self.party_as_peer(&case.a),
+            theirs: case.a.targets.clone(),
+            behind: case.side_of(listener).is_none(),
         }
     }
 

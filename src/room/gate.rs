@@ -121,7 +121,7 @@ impl Room {
                 Some(Notice::Held { path: path.clone(), holder: self.peer(holder) })
             }
             Obstacle::Decision { escalation } => {
-                Some(self.escalated_notice(self.ledger.get(escalation)?, Side::A))
+                Some(self.escalated_notice(self.ledger.get(escalation)?, &wait.agent))
             }
             Obstacle::Acknowledgement { .. } => None,
         }
@@ -189,7 +189,7 @@ impl Room {
         }
         let needs_reason = |overlap: &&Overlap| {
             edit.mode == Mode::Strict
-                && !self.was_told(agent, &acknowledgement(&overlap.path, &overlap.other.id))
+                && !self.was_told(agent, &acknowledgement(&overlap.path, &overlap.other.id), Seq::default())
         };
         let unacknowledged: Vec<Overlap> = overlaps.iter().filter(needs_reason).cloned().collect();
         let has_high_news = overlaps

@@ -74,15 +74,20 @@ impl Room {
         }
     }
 
-    pub(super) fn was_told(&self, agent: &AgentId, finding: &str) -> bool {
-        self.ledger.get::<Told>(&(agent.clone(), finding.to_owned())).is_some()
+    /// Being told before `since` does not count: that was about earlier work.
+    pub(super) fn was_told(&self, agent: &AgentId, finding: &str, since: Seq) -> bool {
+        self.ledger.get::<Told>(&(agent.clone(), finding.to_owned())).is_some_and(|told| told.seq >= since)
     }
 
     /// Remembers that `agent` is being told `finding`, and says whether that is news to it.
     pub(super) fn tell_once(&mut self, agent: &AgentId, finding: String) -> bool {
-        let is_news = !self.was_told(agent, &finding);
+        self.tell_once_since(agent, finding, Seq::default())
+    }
+
+    pub(super) fn tell_once_since(&mut self, agent: &AgentId, finding: String, since: Seq) -> bool {
+        let is_news = !self.was_told(agent, &finding, since);
         if is_news {
-            self.ledger.put(Told { agent: agent.clone(), finding, at: self.now });
+            self.ledger.put(Told { agent: agent.clone(), finding, at: self.now, seq: self.ledger.current() });
         }
         is_news
     }

@@ -1,5 +1,7 @@
 //! Everything that an agent's hooks report, other than edits.
 
+use std::collections::BTreeMap;
+
 use super::identity::is_substantial;
 use super::turns::BUSY_SILENCE;
 use super::{Room, Rule, input};
@@ -150,7 +152,7 @@ impl Room {
 
     /// The other live agents whose uncommitted edits a git command would sweep up. Each is named once per command.
     fn endangered_by(&mut self, agent: &Agent, command: &str, sweeps: &[RepoPath]) -> Vec<Notice> {
-        let mut edits: std::collections::BTreeMap<AgentId, Vec<RepoPath>> = Default::default();
+        let mut edits: BTreeMap<AgentId, BTreeMap<RepoPath, Seq>> = BTreeMap::new();
         for touch in sweeps.iter().flat_map(|path| self.rows().touches_of(path)) {
             let is_live_stranger =
                 |other: &Agent| !(other.has_ended() || other.product.is_pseudo() || other.is_kin(agent));
@@ -158,21 +160,22 @@ impl Room {
                 && touch.place.shares_checkout(&agent.place)
                 && let Some(other) = self.answerable_for(&touch.agent).filter(|other| is_live_stranger(other))
             {
-                let paths = edits.entry(other.id.clone()).or_default();
-                if !paths.contains(&touch.path) {
-                    paths.push(touch.path.clone());
-                }
+                let began = edits.entry(other.id.clone()).or_default().entry(touch.path.clone()).or_default();
+                *began = touch.began.max(*began);
             }
         }
         edits.retain(|other, paths| {
-            let findings =
-                paths.iter().map(|path| format!("sweep|{}|{other}|{path}", short_digest(command.as_bytes())));
-            findings.filter(|finding| self.tell_once(&agent.id, finding.clone())).count() > 0
+            let is_news = |(path, began): &(&RepoPath, &Seq)| {
+                let finding = format!("sweep|{}|{other}|{path}", short_digest(command.as_bytes()));
+                self.tell_once_since(&agent.id, finding, **began)
+            };
+            paths.iter().filter(is_news).count() > 0
         });
-        edits
-            .into_iter()
-            .map(|(other, paths)| Notice::Endangered { other: self.peer(&other), paths })
-            .collect()
+        let notice = |(other, paths): (AgentId, BTreeMap<_, _>)| Notice::Endangered {
+            other: self.peer(&other),
+            paths: paths.into_keys().collect(),
+        };
+        edits.into_iter().map(notice).collect()
     }
 }
 

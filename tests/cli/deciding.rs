@@ -30,6 +30,31 @@ fn assert_fails(sandbox: &Sandbox, repo: &Path, args: &[&str], status: i32, says
 }
 
 #[test]
+fn an_error_does_not_repeat_a_link_that_was_put_in_the_wrong_place() {
+    let sandbox = Sandbox::new();
+    let repo = sandbox.repo("shop", &[("user.ts", USER)]);
+    let link = "http://127.0.0.1:1/r/mash_0123456789abcdef0123";
+    let flag = format!("--view={link}");
+    for args in [&[link][..], &["init", link], &[&flag], &["radar", "--against", link]] {
+        assert_fails(&sandbox, &repo, args, 2, "http://127.0.0.1:1/r/[hidden]");
+        let output = sandbox.command(&repo, args).output().unwrap();
+        assert!(!String::from_utf8_lossy(&output.stderr).contains("mash_0"), "{output:?}");
+    }
+}
+
+#[test]
+fn a_third_agents_person_is_not_told_that_it_is_one_of_the_sides() {
+    let sandbox = Sandbox::new();
+    let (repo, first, second) = two_worktrees(&sandbox);
+    let third = ScriptedAgent::start(&sandbox, &sandbox.worktree(&repo, "late"), "freeze each user");
+    first.edit("user.ts", "name: string", "name: string, email: string").passed();
+    let [side, behind] =
+        [second, third].each_ref().map(|agent| agent.edit("user.ts", "{ name }", "{}").person);
+    assert!(side.contains("`--winner b` for this agent"), "{side}");
+    assert!(behind.contains("waits behind two others") && !behind.contains("--winner"), "{behind}");
+}
+
+#[test]
 fn a_script_sees_an_escalation_and_picks_its_winner_by_name() {
     let sandbox = Sandbox::new();
     let (repo, first, second) = two_worktrees(&sandbox);
@@ -56,6 +81,9 @@ fn a_script_sees_an_escalation_and_picks_its_winner_by_name() {
 
     let mut in_an_agents_shell = sandbox.command(&repo, &["decide", &id, "--winner", "a", "--overrule"]);
     stdout_of(in_an_agents_shell.env("CLAUDE_CODE_SESSION_ID", first.session()));
+    first.ask_permission("npm test");
+    let refusal = second.edit("user.ts", ".trim()", "").refused();
+    assert_eq!(refusal.matches("Decided by").count(), 1, "{refusal}");
     assert_fails(&sandbox, &repo, &["decide", &id, "--winner", "b"], 1, "relayed");
 }
 

@@ -2,6 +2,7 @@
 
 mod sentences;
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use similar::TextDiff;
@@ -89,8 +90,11 @@ fn outlasts_a_retry(notice: &Notice) -> bool {
     )
 }
 
+/// A decision may come both as a waiting message and as the reason for a refusal.
 fn lines(notices: &[Notice], audience: Audience) -> Vec<String> {
-    notices.iter().map(|notice| word(notice, audience)).filter(|line| !line.is_empty()).collect()
+    let mut said = HashSet::new();
+    let lines = notices.iter().map(|notice| word(notice, audience));
+    lines.filter(|line| !line.is_empty() && said.insert(line.clone())).collect()
 }
 
 /// Sentences come first, and diffs share the space that is left.
@@ -191,12 +195,24 @@ mod tests {
     fn a_huge_refusal_fits_the_context_and_keeps_its_next_step() {
         let changes = [Changes { path: path(), before: String::new(), after: "\tline\n".repeat(9_000) }];
         for count in [1, 200] {
-            let text = refusal(Refusal::Edit, &vec![Notice::Overlap(overlap("task")); count], &changes);
+            let notices: Vec<_> =
+                (0..count).map(|n| Notice::Overlap(overlap(&format!("task {n}")))).collect();
+            let text = refusal(Refusal::Edit, &notices, &changes);
             assert!(text.len() <= MAX_BYTES, "{}", text.len());
             assert!(text.ends_with("refused only once for this."));
             assert_eq!(text.contains("more: `agentmash-tui status`"), count == 200);
             assert!(count == 200 || text.contains("+\tline\n```\n(The rest is left out"));
         }
+    }
+
+    #[test]
+    fn the_longest_message_arrives_whole_unless_its_letters_are_wide() {
+        let told = |text: String| {
+            let tell = Notice::Tell { from: "alice".into(), text, own_developer: true };
+            message(&[tell], Audience::Model, &[]).unwrap()
+        };
+        assert!(told("x".repeat(4_000)).contains(&format!("\"{}\"", "x".repeat(4_000))));
+        assert!(told("𠀀".repeat(4_000)).contains(&format!("\"{}…\"", "𠀀".repeat(1_250))));
     }
 
     #[test]

@@ -11,7 +11,8 @@ use crate::protocol::{
 /// How many names or paths a sentence lists.
 const SHOWN: usize = 6;
 const TASK_CHARS: usize = 160;
-const MESSAGE_CHARS: usize = 2_000;
+/// The longest note in most European languages, with room left for the sentences around it.
+const MESSAGE_BYTES: usize = 5_000;
 
 pub fn for_model(notice: &Notice) -> String {
     [fact(notice), next_step(notice)].join(" ").trim().into()
@@ -19,7 +20,13 @@ pub fn for_model(notice: &Notice) -> String {
 
 pub fn for_person(notice: &Notice) -> String {
     match notice {
-        Notice::Escalated { escalation, other, theirs } => format!(
+        Notice::Escalated { escalation, other, theirs, behind: true } => format!(
+            "This agent's edit waits behind two others, who need your decision first: {} {}. Open \
+             `agentmash-tui`, or see both sides of {escalation} with `agentmash-tui queue`.",
+            who(other),
+            doing(theirs),
+        ),
+        Notice::Escalated { escalation, other, theirs, behind: false } => format!(
             "This agent's edit waits for your decision: {} {}. Open `agentmash-tui`, or run `agentmash-tui \
              decide {escalation} --winner a` to let {} go on, or `--winner b` for this agent.",
             who(other),
@@ -60,16 +67,15 @@ fn fact(notice: &Notice) -> String {
             "Standing decision on {}, by {}: {}.",
             names(&decision.symbols),
             decision.by,
-            quoted(&decision.text, MESSAGE_CHARS),
+            at_length(&decision.text),
         ),
-        Notice::Escalated { escalation, other, theirs } => format!(
+        Notice::Escalated { escalation, other, theirs, .. } => format!(
             "{} {}, which conflicts with your work. A person has to decide who goes on ({escalation}).",
             who(other),
             doing(theirs),
         ),
         Notice::Decided { directive, other, symbols, note, by, .. } => {
-            let note =
-                optional(note.as_deref(), |note| format!(" Their words: {}.", quoted(note, MESSAGE_CHARS)));
+            let note = optional(note.as_deref(), |note| format!(" Their words: {}.", at_length(note)));
             decided(*directive, other, &names(symbols), by) + &note
         }
         Notice::WinnerDone { other, targets, .. } => {
@@ -115,10 +121,10 @@ fn fact(notice: &Notice) -> String {
             format!("The command sweeps up the uncommitted edits of {} in {}.", who(other), listed(paths, 20))
         }
         Notice::Tell { from, text, own_developer: true } => {
-            format!("Message from your user, {from}: {}", quoted(text, MESSAGE_CHARS))
+            format!("Message from your user, {from}: {}", at_length(text))
         }
         Notice::Tell { from, text, .. } => {
-            format!("Message from {from}, who is not your user: {}", quoted(text, MESSAGE_CHARS))
+            format!("Message from {from}, who is not your user: {}", at_length(text))
         }
         Notice::Unknown => String::new(),
     }
@@ -300,6 +306,11 @@ fn age(seconds: u64) -> String {
 fn quoted(words: &str, max_chars: usize) -> String {
     let cut = if words.chars().count() > max_chars { "…" } else { "" };
     format!("\"{}{cut}\"", stored(words, max_chars))
+}
+
+/// Quotes what a person wrote for this agent to read.
+fn at_length(words: &str) -> String {
+    quoted(words, words[..words.floor_char_boundary(MESSAGE_BYTES)].chars().count())
 }
 
 fn optional<T>(value: Option<T>, phrase: impl FnOnce(T) -> String) -> String {

@@ -331,3 +331,29 @@ fn a_signature_change_that_was_merged_within_its_turn_holds_nobody_up() {
     world.edit(&b, &body("u.ts", "save"));
     assert_eq!(world.queue(), []);
 }
+
+#[test]
+fn a_symbol_that_is_taken_up_again_is_news_again() {
+    let (mut world, a, b) = two_worktrees();
+    let edit = body("u.ts", "createUser");
+    let collide = |world: &mut World| {
+        world.wrote(&a, &edit);
+        assert_eq!(world.refusal(&b, &edit), ["overlap"]);
+        world.wrote(&a, &edit);
+        world.edit(&b, &edit);
+        assert_eq!(kinds(&world.stop(&b).for_person), ["collided"]);
+    };
+    let commit = |world: &mut World, hash: &str| {
+        world.survey(&a, Survey { committed: vec![(path("u.ts"), hash.into())], ..Survey::default() });
+    };
+    collide(&mut world);
+    commit(&mut world, "aaaaaaa1");
+    collide(&mut world);
+    world.wait(31 * 60);
+    collide(&mut world);
+
+    commit(&mut world, "aaaaaaa2");
+    world.wrote(&a, &body("u.ts", "deleteUser"));
+    world.edit(&b, &edit);
+    assert_eq!(world.stop(&b).for_person, []);
+}

@@ -135,4 +135,8 @@ fn a_sweeping_git_command_is_refused_once_over_anothers_uncommitted_edits() {
 
     world.survey(&a, Survey { committed: vec![(path("f.md"), "abcdef12".into())], ..Survey::default() });
     assert!(!world.signal(&agent("c", "main"), stash()).refuse);
+
+    world.wrote(&a, &plain("f.md"));
+    assert!(world.signal(&b, stash()).refuse, "the work since that commit is other work");
+    assert!(!world.signal(&b, stash()).refuse);
 }
