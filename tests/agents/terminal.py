@@ -1,12 +1,14 @@
 """A program in a real pseudo-terminal, under a tmux server of its own."""
 
 import os
+import re
 import shlex
 import signal
 import subprocess
 import tempfile
 import time
 import unittest
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -14,6 +16,15 @@ from patience import eventually
 
 # Programs ignore a key that comes quicker than a person could react, or take it for part of a paste.
 REACTION_SECONDS = 0.8
+
+
+def unwrapped(screen: str) -> str:
+    """Each pane's words on one line. Claude Code opens a side pane in some runs only, which moves every wrap."""
+    panes: defaultdict[int, list[str]] = defaultdict(list)
+    for row in screen.splitlines():
+        for cell in re.finditer("[^│]+", row):
+            panes[cell.start()] += cell[0].split()
+    return "\n".join(map(" ".join, panes.values()))
 
 
 class Terminal:
@@ -62,8 +73,14 @@ class Terminal:
     def screen(self) -> str:
         return self._tmux("capture-pane", "-p")
 
+    def text(self) -> str:
+        return unwrapped(self.screen())
+
     def shows(self, *texts: str) -> None:
-        eventually(f"the screen to show {texts}", lambda: all(map(self.screen().__contains__, texts)), self.screen)
+        eventually(f"the screen to show {texts}", lambda: all(map(self.text().__contains__, texts)), self.screen)
+
+    def no_longer_shows(self, text: str) -> None:
+        eventually(f"{text!r} to leave the screen", lambda: text not in self.text(), self.screen)
 
     def press(self, *keys: str) -> None:
         for key in keys:

@@ -104,7 +104,7 @@ class Radar(unittest.TestCase):
         self.assertRegex(asked, rf"take commit {commit[:7]}.*Do not push")
 
         caller.resume().finished()
-        eventually("the warning to clear", lambda: "snapshot.ts:4" not in room.screen(), room.screen)
+        room.no_longer_shows("snapshot.ts:4")
 
     def test_between_worktrees(self):
         machine = Machine(self)

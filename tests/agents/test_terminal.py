@@ -4,11 +4,18 @@ import unittest
 
 from patience import eventually
 from steps import BODY, COMMON, END_TURN, NEW_BODY, PAUSE, edit, read
+from terminal import unwrapped
 from world import Machine
 
 CHANGE = edit(COMMON, BODY, NEW_BODY)
 FROZEN = edit(COMMON, "return Object.isFrozen(obj)", "return Object.isFrozen(obj) === true")
-NOTE = "Nothing was stopped"
+NOTE = "Nothing was stopped, merged or committed."
+
+
+class ReadingTheScreen(unittest.TestCase):
+    def test_a_sentence_is_whole_though_it_wraps_beside_another_pane(self):
+        screen = "  Shared: a. Nothing │1 file changed\n  was stopped.       │src/a.ts    +1\n"
+        self.assertEqual(unwrapped(screen), "Shared: a. Nothing was stopped.\n1 file changed src/a.ts +1")
 
 
 class InTerminal(unittest.TestCase):
@@ -36,16 +43,17 @@ class InTerminal(unittest.TestCase):
         self.assertNotIn("FAULT  " + name.title(), self.machine.run(self.repo, "doctor", check=False))
 
         agent.prompt("Guard against null")
-        eventually("the note", lambda: NOTE in agent.printed(), agent.printed)
+        agent.terminal.shows(NOTE)
         self.assertEqual(agent.first_shown("Shared: shallowCopy (high confidence)"), 1, "warned on reading")
         agent.prompt("Check the guard").terminal.shows("It holds.")
         self.is_there(task="Check the guard", presence="turn_over")
         # The screen may be caught while it is being redrawn, without the first note.
-        self.assertLessEqual(agent.printed().count(NOTE), 1)
+        notes = eventually("the note", lambda: agent.terminal.text().count(NOTE), agent.printed)
+        self.assertEqual(notes, 1)
         self.assertEqual((len(agent.requests()), agent.first_shown(NOTE)), (4, None))
 
         agent.prompt("/clear")
-        eventually("the screen to clear", lambda: "It holds." not in agent.printed(), agent.printed)
+        agent.terminal.no_longer_shows("It holds.")
         agent.prompt("Tighten isFrozen").paused()
         self.is_there(name=name, task="Tighten isFrozen", holds=[COMMON])
 
