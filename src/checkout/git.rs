@@ -1,4 +1,4 @@
-//! Starts git so that it takes no lock, fetches nothing and reads every path literally.
+//! Starts git so that it takes no lock, fetches nothing and, unless told otherwise, reads every path literally.
 
 use std::io::Write;
 use std::process::{Command, Output, Stdio};

@@ -1,7 +1,7 @@
 //! What is in a work tree now.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::git::{failure, fields, path_of};
 use super::{Checkout, GitError};
@@ -16,8 +16,15 @@ impl Checkout {
 
     /// Files that differ from `HEAD`, sorted: changed, staged, untracked or deleted.
     pub fn dirty(&self) -> Result<Vec<RepoPath>, GitError> {
+        self.dirty_matching(&self.root, &[])
+    }
+
+    /// Those that `pathspecs` match when they are typed in `folder`, globs and `:/` included. With none, all.
+    /// Text from a room must never be a pathspec.
+    pub fn dirty_matching(&self, folder: &Path, pathspecs: &[String]) -> Result<Vec<RepoPath>, GitError> {
         let flags = ["--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all"];
-        let listing = self.git(&["status"]).args(flags).bytes()?;
+        let git = self.git(&["--no-literal-pathspecs", "-C"]).args([folder]);
+        let listing = git.args(["status"]).args(flags).args(["--"]).args(pathspecs).bytes()?;
         Ok(sorted(fields(&listing).filter_map(|entry| entry.get("XY ".len()..))))
     }
 

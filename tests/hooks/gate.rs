@@ -169,6 +169,23 @@ fn a_sweeping_git_command_is_refused_once_with_the_files() {
 }
 
 #[test]
+fn a_sweep_is_seen_through_wrappers_and_pathspecs() {
+    let sandbox = Sandbox::new();
+    let repo = connected_shop(&sandbox);
+    let [writer, sweeper] =
+        ["Count in French", "Tidy up"].map(|task| ScriptedAgent::start(&sandbox, &repo, task));
+    writer.edit("notes.md", "one", "un").passed();
+    for elsewhere in ["git restore -- '*.ts'", "git checkout -- . ':!notes.md'", "cd src && git add *"] {
+        sweeper.shell(elsewhere).passed();
+    }
+    for command in ["git restore -- '*.md'", "cd src && git checkout :/", "git add *", "timeout 60 git stash"]
+    {
+        assert_holds(&sweeper.shell(command).refused(), &["notes.md"]);
+    }
+    assert_eq!(text_of(repo.join("notes.md")), "un\ntwo\n");
+}
+
+#[test]
 fn a_file_in_another_worktree_belongs_to_that_worktree() {
     let sandbox = Sandbox::new();
     let repo = connected_shop(&sandbox);

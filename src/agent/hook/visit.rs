@@ -1,5 +1,6 @@
 //! One step of one agent, taken to its room.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -25,6 +26,8 @@ const COMMAND_CHARS: usize = 300;
 /// How many files of one command count as read, or as swept up.
 const MAX_READ: usize = 20;
 const MAX_SWEPT: usize = 1_000;
+/// How many sweeping commands of one script are looked into. Each starts git.
+const MAX_SWEEPS: usize = 20;
 
 pub struct Visit {
     pub link: Link,
@@ -196,24 +199,19 @@ impl Visit {
     fn swept(&self, sweeps: &[Sweep]) -> Vec<RepoPath> {
         let checkout = &self.link.checkout;
         let is_here = |sweep: &&Sweep| Checkout::discover(&sweep.folder).as_ref() == Some(checkout);
-        let sweeps: Vec<&Sweep> = sweeps.iter().filter(is_here).collect();
+        let sweeps: Vec<&Sweep> = sweeps.iter().filter(is_here).take(MAX_SWEEPS).collect();
         if sweeps.is_empty() || self.link.is_paused() {
             return Vec::new();
         }
         let untracked = checkout.untracked().unwrap_or_default();
-        let scopes: Vec<Vec<PathBuf>> = sweeps
-            .iter()
-            .map(|sweep| sweep.within.iter().filter_map(|path| path.canonicalize().ok()).collect())
-            .collect();
-        let is_reached = |path: &RepoPath| {
-            let (file, is_tracked) = (checkout.absolute(path), untracked.binary_search(path).is_err());
-            sweeps.iter().zip(&scopes).any(|(sweep, scope)| {
-                let is_within =
-                    sweep.within.is_empty() || scope.iter().any(|folder| file.starts_with(folder));
-                is_within && sweep.reaches.includes(is_tracked)
-            })
-        };
-        checkout.dirty().unwrap_or_default().into_iter().filter(is_reached).take(MAX_SWEPT).collect()
+        let mut reached = BTreeSet::new();
+        for Sweep { folder, reaches, pathspecs } in sweeps {
+            let dirty = checkout.dirty_matching(folder, pathspecs).unwrap_or_default();
+            reached.extend(
+                dirty.into_iter().filter(|path| reaches.includes(untracked.binary_search(path).is_err())),
+            );
+        }
+        reached.into_iter().take(MAX_SWEPT).collect()
     }
 
     async fn edited(&self, edit: Edit, prompt_id: Option<String>) -> Reply {

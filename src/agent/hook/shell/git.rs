@@ -19,8 +19,8 @@ pub struct Sweep {
     /// Where git runs.
     pub folder: PathBuf,
     pub reaches: Reaches,
-    /// The files and folders that it is limited to. Empty for the whole work tree.
-    pub within: Vec<PathBuf>,
+    /// What it is limited to, as typed. Empty for the whole work tree.
+    pub pathspecs: Vec<String>,
 }
 
 impl Reaches {
@@ -44,8 +44,7 @@ pub fn sweep(mut arguments: &[String], folder: &Path) -> Option<Sweep> {
         };
     };
     let (reaches, paths) = reach(command, &Arguments(arguments))?;
-    let within = paths.iter().map(|path| folder.join(path)).collect();
-    Some(Sweep { folder, reaches, within })
+    Some(Sweep { folder, reaches, pathspecs: paths.into_iter().map(String::from).collect() })
 }
 
 fn reach<'a>(command: &str, arguments: &Arguments<'a>) -> Option<(Reaches, Vec<&'a str>)> {
@@ -67,7 +66,7 @@ fn reach<'a>(command: &str, arguments: &Arguments<'a>) -> Option<(Reaches, Vec<&
         "add" if is_dry_run => None,
         "add" if has('A', "--all") => Some((Reaches::Everything, paths)),
         "add" if has('u', "--update") => Some((Reaches::Tracked, paths)),
-        "add" if paths.contains(&".") => Some((Reaches::Everything, paths)),
+        "add" if paths.iter().copied().any(is_catch_all) => Some((Reaches::Everything, paths)),
         "commit" if has('a', "--all") => Some((Reaches::Tracked, Vec::new())),
         _ => None,
     }
@@ -82,6 +81,11 @@ fn stash<'a>(arguments: &Arguments<'a>, words: Vec<&'a str>) -> Option<(Reaches,
         Some(_) => arguments.after_dashes()?,
     };
     Some((reaches, paths))
+}
+
+/// `.`, `..`, `:/`, `*` and their like, which spell no name.
+fn is_catch_all(pathspec: &str) -> bool {
+    pathspec.chars().all(|character| "./:*".contains(character))
 }
 
 fn named(reaches: Reaches, paths: Vec<&str>) -> Option<(Reaches, Vec<&str>)> {

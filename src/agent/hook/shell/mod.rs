@@ -24,9 +24,19 @@ const PRINTERS: &[(&str, &[&str])] = &[
 ];
 /// These write no file, so a command made of them and printers is only a read.
 const HARMLESS: &[&str] = &["cd", "echo", "printf", "pwd", "ls", "wc", "true"];
-/// Words that may stand before the program.
-const PREFIXES: &[&str] =
-    &["command", "env", "exec", "time", "nohup", "sudo", "if", "then", "else", "do", "while", "{", "!"];
+/// Programs that run the rest of their line, each with its flags that take a value.
+const WRAPPERS: &[(&str, &[&str])] = &[
+    ("command", &[]),
+    ("env", &["-u"]),
+    ("exec", &[]),
+    ("nice", &["-n"]),
+    ("nohup", &[]),
+    ("sudo", &["-u", "-g"]),
+    ("time", &[]),
+    ("timeout", &["-s", "--signal", "-k", "--kill-after"]),
+];
+/// The shell's own words that may stand before a program.
+const KEYWORDS: &[&str] = &["if", "then", "elif", "else", "do", "while", "until", "{", "!"];
 const SHELLS: &[&str] = &["sh", "bash", "zsh", "dash"];
 const MAX_NESTING: usize = 4;
 
@@ -88,11 +98,25 @@ fn reaches_the_screen(commands: &[Simple]) -> Vec<bool> {
 
 /// The program's bare name and its arguments.
 fn invocation(command: &Simple) -> (&str, &[String]) {
-    let start = command.words.iter().position(|word| !PREFIXES.contains(&&**word) && !word.contains('='));
-    match start.and_then(|start| command.words[start..].split_first()) {
-        Some((program, arguments)) => (program.rsplit('/').next().unwrap_or(program), arguments),
-        None => ("", &[]),
+    let mut words = command.words.iter();
+    let mut valued: &[&str] = &[];
+    while let Some(word) = words.next() {
+        let name = word.rsplit('/').next().unwrap_or(word);
+        if let Some((_, flags)) = WRAPPERS.iter().find(|(wrapper, _)| *wrapper == name) {
+            valued = flags;
+        } else if valued.contains(&&**word) {
+            words.next();
+        } else if !precedes_a_program(word) {
+            return (name, words.as_slice());
+        }
     }
+    ("", &[])
+}
+
+/// A keyword, an assignment, or a wrapper's flag or duration.
+fn precedes_a_program(word: &str) -> bool {
+    let is_duration = word.trim_end_matches(['s', 'm', 'h', 'd']).parse::<f32>().is_ok();
+    KEYWORDS.contains(&word) || word.contains('=') || word.starts_with('-') || is_duration
 }
 
 /// The script of `bash -c SCRIPT` and its like.
@@ -146,10 +170,11 @@ mod tests {
     }
 
     #[track_caller]
-    fn sweeps(script: &str, reaches: Reaches, within: &[&str]) {
+    fn sweeps(script: &str, reaches: Reaches, pathspecs: &[&str]) -> PathBuf {
         let [sweep] = &Effects::of(script, Path::new("/r")).sweeps[..] else { panic!("no single sweep") };
-        let within: Vec<PathBuf> = within.iter().map(|path| Path::new("/r").join(path)).collect();
-        assert_eq!((sweep.reaches, &sweep.within), (reaches, &within));
+        assert_eq!(sweep.reaches, reaches);
+        assert_eq!(sweep.pathspecs, pathspecs);
+        sweep.folder.clone()
     }
 
     #[test]
@@ -178,14 +203,31 @@ mod tests {
         sweeps("git stash save some words", Tracked, &[]);
         sweeps("git stash -- src", Tracked, &["src"]);
         sweeps("/usr/bin/git reset --hard HEAD~1", Tracked, &[]);
-        sweeps("cd src; git checkout .", Tracked, &["src"]);
+        assert_eq!(sweeps("cd src; git checkout .", Tracked, &["."]), Path::new("/r/src"));
         sweeps("git checkout HEAD -- a.ts", Tracked, &["a.ts"]);
         sweeps("git checkout -f main", Tracked, &[]);
         sweeps("git restore --source HEAD .", Tracked, &["."]);
-        sweeps("git -C src clean -fd", Untracked, &["src"]);
+        assert_eq!(sweeps("git -C src clean -fd", Untracked, &["."]), Path::new("/r/src"));
         sweeps("git add -A && git commit -m \"$(cat <<'EOF'\nall\nEOF\n)\"", Everything, &[]);
         sweeps("git add .", Everything, &["."]);
         sweeps("git commit -am 'all'", Tracked, &[]);
+        for all in [":/", "*", "./", ".."] {
+            sweeps(&format!("git add {all}"), Everything, &[all]);
+        }
+    }
+
+    #[test]
+    fn a_wrapper_does_not_hide_its_program() {
+        for wrapper in [
+            "timeout 60",
+            "timeout -s KILL -k 5 1.5m",
+            "/usr/bin/env -i -u PAGER A=1",
+            "sudo -u deploy nice -n 10",
+            "until time -p",
+        ] {
+            sweeps(&format!("{wrapper} git stash"), Tracked, &[]);
+            prints(&format!("{wrapper} cat a.ts"), &["a.ts"], true);
+        }
     }
 
     #[test]
@@ -198,6 +240,8 @@ mod tests {
             "git restore --staged .",
             "git clean -nd",
             "git add -A --dry-run",
+            "git add src/a.ts '*.md'",
+            "timeout 5 echo git stash",
             "git commit -m '-a git stash' --amend",
             "echo git stash",
             "cat > notes <<-'EOF'\ngit reset --hard\n\tEOF",
