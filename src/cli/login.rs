@@ -22,7 +22,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, flags: &RoomFlags) -> anyhow::Result<ExitCode> {
-    let opened = RoomFlags { room: args.link.or(flags.room.clone()), ..flags.clone() }.open()?;
+    let opened = RoomFlags { room: args.link.or(flags.room.clone()), ..flags.clone() }.checked()?.open()?;
     if opened.found.address.is_local() {
         bail!(Misuse("a local room needs no login: give a team room's link, <server>/r/<key>".into()));
     }

@@ -62,6 +62,11 @@ struct Opened {
 }
 
 impl RoomFlags {
+    fn checked(self) -> Result<Self, Misuse> {
+        let spelling = find::check_spelling(self.url.as_deref(), self.room.as_deref());
+        spelling.map(|()| self).map_err(|error| Misuse(format!("{error:#}")))
+    }
+
     fn open(&self) -> anyhow::Result<Opened> {
         let dirs = Dirs::from_env()?;
         let checkout = std::env::current_dir().ok().and_then(|folder| Checkout::discover(&folder));
@@ -156,6 +161,7 @@ fn without_secrets(message: String) -> String {
 }
 
 fn dispatch(Cli { command, control_room, room }: Cli) -> anyhow::Result<ExitCode> {
+    let room = room.checked()?;
     let Some(command) = command else {
         return control_room::run(control_room, &room);
     };

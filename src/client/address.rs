@@ -98,9 +98,7 @@ impl Address {
     }
 
     pub fn remote(url: ServerUrl, key: Secret) -> anyhow::Result<Self> {
-        if !is_room_key(key.expose()) && !is_room_ref(key.expose()) {
-            bail!("that is not a room key: one is `mash_` and 16 to 64 letters, digits, `_` or `-`");
-        }
+        check_key(key.expose())?;
         Ok(Self::Remote { url, key })
     }
 
@@ -127,6 +125,13 @@ impl Address {
             Self::Remote { url, key } => short_digest(format!("{url}|{}", key.expose()).as_bytes()),
         }
     }
+}
+
+pub(super) fn check_key(key: &str) -> anyhow::Result<()> {
+    if !is_room_key(key) && !is_room_ref(key) {
+        bail!("that is not a room key: one is `mash_` and 16 to 64 letters, digits, `_` or `-`");
+    }
+    Ok(())
 }
 
 /// Names a repository among this user's. Unlike its clone id, it survives a change of host name.

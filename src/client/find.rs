@@ -2,6 +2,7 @@
 
 use anyhow::{Context, bail};
 
+use super::address::check_key;
 use super::connections::{self, KnownRoom};
 use super::repo_files::{self, RepoFile};
 use super::switches::variable;
@@ -50,6 +51,16 @@ pub fn for_person(
     };
     let proposal = proposal(checkout).ok().flatten().filter(is_new);
     Ok(Found { address: connection.address, connected: true, proposal })
+}
+
+/// Whether the values of `--url` and `--room` could name a room at all.
+pub fn check_spelling(url: Option<&str>, key: Option<&str>) -> anyhow::Result<()> {
+    url.filter(|url| *url != "local").map(ServerUrl::parse).transpose().context("--url")?;
+    match key {
+        None | Some("local") => Ok(()),
+        Some(link) if link.contains("://") => ServerUrl::parse(link).map(drop),
+        Some(key) => check_key(key.trim()),
+    }
 }
 
 /// The real environment, else the repository's connection. Its files count for nothing.

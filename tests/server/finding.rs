@@ -92,6 +92,20 @@ fn a_key_is_never_paired_with_another_sources_server() {
 }
 
 #[test]
+fn a_malformed_url_key_or_link_is_misuse() {
+    let alice = Sandbox::new();
+    let repo = alice.repo("shop", &[]);
+    let misuse = |args: &[&str]| complaint(&mut alice.command(&repo, args), 2);
+    let cut_link = format!("{URL}/r/mash_cut");
+    for command in [&[][..], &["status"], &["queue"], &["doctor"], &["init"], &["room", "create"]] {
+        assert_says(&misuse(&[command, &["--url", "127.0.0.1:1"]].concat()), "must start with http");
+        assert_says(&misuse(&[command, &["--url", URL, "--room", "shop"]].concat()), "not a room key");
+        assert_says(&misuse(&[command, &["--room", &cut_link]].concat()), "cut short");
+    }
+    assert_says(&misuse(&["login", &cut_link]), "cut short");
+}
+
+#[test]
 fn a_configured_room_that_fails_never_becomes_the_local_one() {
     let (mut server, alice) = (TeamServer::start(), Sandbox::new());
     let room = server.create_room("shop");
