@@ -81,9 +81,9 @@ impl Checkout {
         taken.is_ok_and(|taken| taken.elapsed().unwrap_or_default() < LONGEST_COMMAND)
     }
 
-    /// A new worktree has none until its files are checked out, and until then they all look deleted.
-    pub fn has_index(&self) -> bool {
-        self.git_dir.join("index").exists()
+    /// A new worktree has no index until its files are checked out, and until then they all look deleted.
+    pub fn index_written_at(&self) -> Option<SystemTime> {
+        fs::metadata(self.git_dir.join("index")).and_then(|index| index.modified()).ok()
     }
 
     fn head_ref(&self) -> Option<String> {

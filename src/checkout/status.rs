@@ -22,10 +22,20 @@ impl Checkout {
     /// Those that `pathspecs` match when they are typed in `folder`, globs and `:/` included. With none, all.
     /// Text from a room must never be a pathspec.
     pub fn dirty_matching(&self, folder: &Path, pathspecs: &[String]) -> Result<Vec<RepoPath>, GitError> {
+        Ok(named_by(fields(&self.status(folder, pathspecs)?)))
+    }
+
+    /// The [dirty](Self::dirty) files, and those of them that were not changed again after they were staged.
+    pub fn dirty_and_staged(&self) -> Result<(Vec<RepoPath>, Vec<RepoPath>), GitError> {
+        let listing = self.status(&self.root, &[])?;
+        let is_staged = |entry: &&[u8]| !matches!(entry, [b' ' | b'?', ..] | [_, b'M', ..]);
+        Ok((named_by(fields(&listing)), named_by(fields(&listing).filter(is_staged))))
+    }
+
+    fn status(&self, folder: &Path, pathspecs: &[String]) -> Result<Vec<u8>, GitError> {
         let flags = ["--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all"];
         let git = self.git(&["--no-literal-pathspecs", "-C"]).args([folder]);
-        let listing = git.args(["status"]).args(flags).args(["--"]).args(pathspecs).bytes()?;
-        Ok(sorted(fields(&listing).filter_map(|entry| entry.get("XY ".len()..))))
+        git.args(["status"]).args(flags).args(["--"]).args(pathspecs).bytes()
     }
 
     /// Those of the [dirty](Self::dirty) files that git does not track, sorted.
@@ -60,6 +70,10 @@ impl Checkout {
             _ => Err(failure(&output)),
         }
     }
+}
+
+fn named_by<'a>(status_entries: impl Iterator<Item = &'a [u8]>) -> Vec<RepoPath> {
+    sorted(status_entries.filter_map(|entry| entry.get("XY ".len()..)))
 }
 
 fn sorted<'a>(names: impl Iterator<Item = &'a [u8]>) -> Vec<RepoPath> {

@@ -142,8 +142,10 @@ impl Edits {
             self.remember(scene, path, version);
             return None;
         }
+        // Git stages what it merges or checks out, gives up its lock, and only then moves `HEAD`.
+        let may_be_gits = scene.status.staged.binary_search(&path).is_ok();
         let ripeness = match command_end {
-            Some(Some(_)) => Ripeness::Final,
+            Some(Some(_)) if !may_be_gits => Ripeness::Final,
             _ if stamp.age() >= HOOKS_FIRST => Ripeness::Settled,
             _ => Ripeness::Fresh,
         };

@@ -13,6 +13,8 @@ pub struct Status {
     pub head: Option<CommitId>,
     /// The files that differ from `head`.
     pub dirty: BTreeMap<RepoPath, Stamp>,
+    /// Those of them that are as the index has them, sorted.
+    pub staged: Vec<RepoPath>,
     /// A merge or a rebase has stopped half way.
     pub is_mid_operation: bool,
 }
@@ -20,18 +22,21 @@ pub struct Status {
 impl Status {
     /// `None` until git has filled the tree, while it is changing it, or when it fails.
     pub fn of(checkout: &Checkout) -> Option<Self> {
-        let (place, head) = (checkout.place(), checkout.head());
-        if checkout.is_being_written() || (head.is_some() && !checkout.has_index()) {
+        let marks = || (checkout.place(), checkout.head(), checkout.index_written_at());
+        let before = marks();
+        if checkout.is_being_written() || matches!(before, (_, Some(_), None)) {
             return None;
         }
-        let dirty = checkout.dirty().inspect_err(|error| tracing::debug!("no status: {error}")).ok()?;
+        let (dirty, staged) =
+            checkout.dirty_and_staged().inspect_err(|error| tracing::debug!("no status: {error}")).ok()?;
         let stamped = |path: RepoPath| {
             let stamp = Stamp::of(checkout, &path);
             (path, stamp)
         };
         let dirty = dirty.into_iter().map(stamped).collect();
-        let held_still = checkout.head() == head && checkout.place() == place && !checkout.is_being_written();
-        held_still.then(|| Self { place, head, dirty, is_mid_operation: checkout.is_mid_operation() })
+        let held_still = !checkout.is_being_written() && marks() == before;
+        let (place, head, _) = before;
+        held_still.then(|| Self { place, head, dirty, staged, is_mid_operation: checkout.is_mid_operation() })
     }
 }
 

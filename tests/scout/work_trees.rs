@@ -76,6 +76,27 @@ fn pulls_branch_switches_squashes_and_stopped_merges_are_no_edits() {
 }
 
 #[test]
+fn files_that_git_has_written_before_moving_head_are_no_edits() {
+    let shop = Shop::connected();
+    let (sandbox, side) = (&shop.sandbox, shop.worktree("side"));
+    let agent = ScriptedAgent::start(sandbox, &side, "Raise the rate");
+    agent.edit(TAX, "0.19", "0.2").passed();
+    agent.shell("git commit -qam Raise").passed();
+
+    // The two halves of a fast-forward, with a command that ends between them.
+    let bystander = ScriptedAgent::start(sandbox, &shop.repo, "Look around");
+    bystander.shell("git read-tree -mu HEAD side").passed();
+    std::thread::sleep(std::time::Duration::from_millis(300));
+    sandbox.git(&shop.repo, &["update-ref", "HEAD", "side"]);
+    shop.let_the_scout_catch_up(&[&shop.repo]);
+    assert_eq!(shop.edits(), ["claude Edit src/tax.ts"]);
+
+    bystander.shell(&format!("{} && git add {USER}", sed(USER, "-id", "id"))).passed();
+    shop.wait_for("touch", is_on(USER));
+    assert_eq!(shop.edits(), ["claude Edit src/tax.ts", "claude Bash src/user.ts"]);
+}
+
+#[test]
 fn many_files_at_once_are_one_row() {
     let shop = Shop::connected();
     let agent = ScriptedAgent::start(&shop.sandbox, &shop.repo, "Generate the client");
