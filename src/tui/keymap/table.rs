@@ -128,7 +128,7 @@ bindings! {
         Suspend "suspend" ["ctrl-z"] 0 "Suspend to the shell";
         Palette "palette" [":"] 0 "Find a command by name";
         Help "help" ["?"] 1 "List the keys, and what each would do now";
-        Quit "quit" ["q"] 7 "Send what is waiting, and quit; ctrl-c always does";
+        Quit "quit" ["q"] 5 "Send what is waiting, and quit; ctrl-c always does";
     }
 }
 

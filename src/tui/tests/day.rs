@@ -216,6 +216,14 @@ impl Desk {
     }
 }
 
+/// Whether text above the footer is cut, though a pane ends in three empty lines. Fewer may be too few for a row.
+fn is_cut_beside_empty_space(screen: &str) -> bool {
+    let lines: Vec<_> = screen.lines().collect();
+    let is_empty = |line: &&str| line.chars().all(|c| "│ ".contains(c));
+    lines[..lines.len() - 1].iter().any(|line| line.contains('…'))
+        && lines.windows(4).any(|end| end[..3].iter().all(is_empty) && end[3].starts_with('╰'))
+}
+
 #[test]
 fn every_view_at_every_size_and_with_room_to_spare_nothing_is_cut() {
     let mut cut = Vec::new();
@@ -236,9 +244,12 @@ fn every_view_at_every_size_and_with_room_to_spare_nothing_is_cut() {
     ] {
         let screens = [(40, 12), (80, 24), (120, 40), (200, 60)]
             .map(|(width, height)| Desk::day(width, height).press(keys).screen());
-        cut.extend(
-            screens[3].lines().filter(|line| line.contains('…')).map(|line| format!("{name}: {line}")),
-        );
+        cut.extend(screens.iter().filter(|screen| is_cut_beside_empty_space(screen)).cloned());
+        cut.extend(screens[3].lines().filter(|line| line.contains('…')).map(String::from));
+        for screen in &screens {
+            let rows: Vec<_> = screen.lines().filter(|line| line.contains(char::is_alphabetic)).collect();
+            assert!(rows.windows(2).all(|pair| pair[0] != pair[1]), "two rows look the same:\n{screen}");
+        }
         snapshot(&format!("day_{name}"), &screens.join("\n\n"));
     }
     assert!(cut.is_empty(), "{}", cut.join("\n"));

@@ -4,6 +4,7 @@ use ratatui::layout::Rect;
 
 use super::context::Context;
 use super::marks::sentence;
+use super::rows::{AMPLE, whole_if_it_fits};
 use super::{NARROW, Painter};
 use crate::overview::{Counts, RoomSummary};
 use crate::protocol::text::counted;
@@ -18,16 +19,29 @@ impl Painter<'_> {
         let rooms = &self.app.room.rooms;
         let row_height = (usize::from(inner.height) / rooms.len().max(1)).clamp(1, 3);
         let name_width = rooms.iter().map(|room| width(&room.name)).max().unwrap_or(0);
-        self.entries(inner, Pane::Rooms, row_height, |entry, width| match context.app.room.thing(entry) {
-            Some(Thing::Room(room)) => context.room_lines(room, name_width.min(width / 3), width),
-            _ => Vec::new(),
+        self.entries(inner, Pane::Rooms, row_height, |entry, width, most| {
+            match context.app.room.thing(entry) {
+                Some(Thing::Room(room)) => {
+                    let lines = |layout_width| {
+                        context.room_lines(room, name_width.min(layout_width / 3), layout_width).into_iter()
+                    };
+                    let short = lines(width)
+                        .map(|(left, right)| left.spread(right, width))
+                        .take(row_height)
+                        .collect();
+                    whole_if_it_fits(short, most, || {
+                        lines(AMPLE).flat_map(|(left, right)| left.flow(right, width)).collect()
+                    })
+                }
+                _ => Vec::new(),
+            }
         });
     }
 }
 
 impl Context<'_> {
-    /// The first line is enough by itself.
-    fn room_lines(&self, room: &RoomSummary, name_width: usize, width: usize) -> Vec<Words> {
+    /// The left and the right of each line. The first is enough by itself.
+    fn room_lines(&self, room: &RoomSummary, name_width: usize, width: usize) -> [(Words, Words); 2] {
         let (mark, state, detail) = match &room.counts {
             None => (say(Ink::Muted, "◐"), say(Ink::Muted, "asking…"), Words::default()),
             Some(Err(why)) => {
@@ -49,7 +63,7 @@ impl Context<'_> {
             _ => say(Ink::Muted, room.address.host_label()),
         };
         let right = say(Ink::Accent, if is_open { "open" } else { "" }).beside(place);
-        vec![first.spread(right, width), say(Ink::Text, "  ").then(detail)]
+        [(first, right), (say(Ink::Text, "  ").then(detail), Words::default())]
     }
 }
 

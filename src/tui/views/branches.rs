@@ -3,6 +3,7 @@
 use ratatui::layout::Rect;
 
 use super::context::Context;
+use super::rows::{AMPLE, whole_if_it_fits};
 use super::{NARROW, Painter, TALL, WIDE, marks};
 use crate::protocol::text::listed;
 use crate::protocol::{Merge, Work, WorkKind};
@@ -39,11 +40,24 @@ impl Painter<'_> {
         let works: Vec<_> = works.take(MEASURED_ROWS).collect();
         let in_order: Vec<_> =
             works.iter().copied().filter(|work| self.app.room.order.contains_key(&work.id)).collect();
-        let matrix = context.matrix(&in_order, &clashes, width / 7);
+        let matrix = context.matrix(&in_order, &clashes);
         let matrix_width = matrix.iter().map(Words::width).max().unwrap_or(0) + 4;
         let has_matrix = in_order.len() > 1 && width >= WIDE && width >= matrix_width + 80;
         let is_beside_list = has_matrix && height < TALL;
-        let needed = list.entries().len().max(if is_beside_list { matrix.len() } else { 0 }) + 2;
+        let list_width = if is_beside_list { width - matrix_width } else { width };
+        let cells = |work: &Work| context.branch_cells(work, &clashes, width < NARROW);
+        let rows: Vec<_> = works.iter().copied().map(cells).collect();
+        let describe = |entry: &Entry, room: usize, most: usize| {
+            let (Entry::Branch(_), Some(Thing::Branch(work))) = (entry, context.app.room.thing(entry)) else {
+                return context.row(entry, room, most);
+            };
+            let short = in_columns(cells(work), column_widths(&rows, room)).cut(room);
+            whole_if_it_fits(vec![short], most, || {
+                in_columns(cells(work), column_widths(&rows, AMPLE)).flow(Words::default(), room)
+            })
+        };
+        let lines = self.lines_needed(Pane::Branches, list_width, height, describe);
+        let needed = lines.max(if is_beside_list { matrix.len() } else { 0 }) + 2;
         let (upper, lower) = split_top(
             area,
             if height < 14 || list.count() == 0 { height } else { needed.clamp(4, height * 11 / 20) },
@@ -57,22 +71,7 @@ impl Painter<'_> {
         };
 
         let inner = self.pane(left, Pane::Branches);
-        let rows: Vec<_> =
-            works.iter().map(|work| context.branch_cells(work, &clashes, width < NARROW)).collect();
-        let widths = column_widths(&rows, usize::from(inner.width).saturating_sub(3));
-        self.entries(inner, Pane::Branches, 1, |entry, room| {
-            vec![match (entry, context.app.room.thing(entry)) {
-                (Entry::Branch(_), Some(Thing::Branch(work))) => {
-                    let mut cells = context.branch_cells(work, &clashes, width < NARROW);
-                    let shown = [NAME, STATE, AGENTS, SIZE, COMMITS, CLASHES, CHECK, REASON];
-                    let row = shown.into_iter().fold(Words::default(), |row, column| {
-                        row.column(std::mem::take(&mut cells[column]), widths[column])
-                    });
-                    row.trim_end().cut(room)
-                }
-                _ => context.row(entry, room),
-            }]
-        });
+        self.entries(inner, Pane::Branches, 1, describe);
         if let Some(run) = self.app.landing.run.as_ref().filter(|run| run.outcome.is_none()) {
             self.canvas.label(left, 0, say(Ink::Warning, format!("◐ running {}", context.age(run.started))));
         }
@@ -87,6 +86,13 @@ impl Painter<'_> {
             _ => self.details_and_preview(lower),
         }
     }
+}
+
+fn in_columns(mut cells: Cells, widths: [usize; 8]) -> Words {
+    let shown = [NAME, STATE, AGENTS, SIZE, COMMITS, CLASHES, CHECK, REASON].into_iter();
+    shown
+        .fold(Words::default(), |row, column| row.column(std::mem::take(&mut cells[column]), widths[column]))
+        .trim_end()
 }
 
 /// Each column as wide as its content, while there is room. One that does not fit is left out, or is cut if it is text.
@@ -135,11 +141,10 @@ impl Context<'_> {
     }
 
     /// A row for each branch, and a column for the base and for each branch.
-    fn matrix(&self, works: &[&Work], clashes: &[Clash], longest_name: usize) -> Vec<Words> {
+    fn matrix(&self, works: &[&Work], clashes: &[Clash]) -> Vec<Words> {
         let base = base_of(self.app.session.clone.as_ref(), self.rows);
         let number = |work: &Work| self.app.room.order.get(&work.id).map_or(0, |turn| turn.number);
-        let name_width =
-            works.iter().map(|work| width(name_of(work))).max().unwrap_or(0).min(longest_name) + 3;
+        let name_width = works.iter().map(|work| width(name_of(work))).max().unwrap_or(0) + 3;
         let label =
             |work: &Work| if work.kind == WorkKind::Base { " base".into() } else { number(work).to_string() };
         let cell = |other: &Work, words: Words| words.align_right(MATRIX_CELL.max(width(&label(other))));

@@ -20,6 +20,7 @@ pub struct Context<'a> {
     /// Of a column of agents' names.
     name_width: usize,
     longest_collision_path: OnceCell<usize>,
+    longest_event_path: OnceCell<usize>,
     next_change: Cell<Option<Timestamp>>,
 }
 
@@ -35,6 +36,7 @@ impl<'a> Context<'a> {
             now: app.now,
             name_width,
             longest_collision_path: OnceCell::new(),
+            longest_event_path: OnceCell::new(),
             next_change: Cell::new(None),
         }
     }
@@ -94,12 +96,18 @@ impl<'a> Context<'a> {
     }
 
     pub fn name_width(&self, row_width: usize) -> usize {
-        self.name_width.clamp(6, (row_width / 3).clamp(6, 36))
+        self.name_width.clamp(6, (row_width / 3).max(6))
     }
 
     pub fn longest_collision_path(&self) -> usize {
         let paths = || self.rows.collisions.values().take(100).map(|collision| width(&collision.a.path));
         *self.longest_collision_path.get_or_init(|| paths().max().unwrap_or(0))
+    }
+
+    pub fn longest_event_path(&self) -> usize {
+        let paths =
+            || self.app.room.events().iter().rev().take(100).filter_map(|event| event.path.as_deref());
+        *self.longest_event_path.get_or_init(|| paths().map(width).max().unwrap_or(0))
     }
 
     pub fn key(&self, command: Command) -> Words {

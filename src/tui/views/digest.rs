@@ -124,7 +124,7 @@ fn sections(digest: &Digest, document: &mut Document) {
 fn ranking(name: Words, name_width: usize, count: usize, most: usize, row_width: usize) -> Words {
     let bar = bar(Ink::Accent, count as u64, most as u64, (row_width / 5).min(16));
     Words::default()
-        .column(name, name_width.min(row_width / 3))
+        .column(name, name_width.min(row_width / 2))
         .then(bar)
         .then(say(Ink::Text, count).align_right(5))
 }
@@ -154,7 +154,7 @@ fn areas(digest: &Digest, document: &mut Document) {
     let name_width = digest.areas.iter().map(|area| width(&area.folder)).max().unwrap_or(0);
     for area in &digest.areas {
         let row = ranking(
-            path(&area.folder, document.width / 3),
+            path(&area.folder, document.width / 2),
             name_width,
             area.edits,
             first.edits,
@@ -202,9 +202,7 @@ fn hot_zones(digest: &Digest, document: &mut Document) {
         };
         let right =
             say(Ink::Muted, counts).then(state.align_right(if zone.repeat.is_some() { 7 } else { 0 }));
-        let name = path(&zone.path, document.width.saturating_sub(right.width() + 2))
-            .text(if zone.is_folder { "/" } else { "" });
-        document.line(name.spread(right, document.width));
+        document.spread(path(&zone.path, usize::MAX).text(if zone.is_folder { "/" } else { "" }), right);
     }
     if let Some(comparison) = &digest.comparison {
         document.field("cooled", say(Ink::Good, listed(&comparison.cooled, 3)));
@@ -269,6 +267,6 @@ fn decisions(digest: &Digest, document: &mut Document) {
             .muted(" by ")
             .text(&decision.by);
         let took = decision.took_ms.map(|took| say(Ink::Muted, format!("after {}", span(took))));
-        document.line(left.spread(took.unwrap_or_default(), document.width));
+        document.spread(left, took.unwrap_or_default());
     }
 }

@@ -86,7 +86,7 @@ fn shortened(binding: &Binding, label: &str, width: usize) -> String {
     let (Some((first, _)), Some((name, last))) = (label.split_once(' '), label.rsplit_once(' ')) else {
         return label.into();
     };
-    let longest = (width / 5).max(20);
+    let longest = (width / 4).max(20);
     match binding.command {
         Command::SideA | Command::SideB | Command::MergeOrder if width < NARROW => last.into(),
         _ if width < NARROW && binding.group == Group::Settle => first.into(),

@@ -10,8 +10,9 @@ use crate::tui::widgets::words::{Words, say, width};
 const SHOWN_LINES: usize = 200;
 
 pub fn describe(hunks: &[Hunk], names: [&str; 2], document: &mut Document) {
-    let label_width =
-        names.iter().map(|name| width(name)).max().unwrap_or(0).clamp(4, (document.width / 5).max(4));
+    let widest = names.iter().map(|name| width(name)).fold("base".len(), usize::max);
+    // Names that would crowd the code get a line of their own.
+    let label_width = if widest <= document.width / 4 { widest } else { 0 };
     for (index, hunk) in hunks.iter().enumerate() {
         if index > 0 {
             document.line(rule(say(Ink::Muted, format!("{} of {}", index + 1, hunks.len())), document.width));
@@ -45,7 +46,10 @@ fn block(
     lines: Vec<Words>,
     document: &mut Document,
 ) {
-    let mut label = Some(label.cut(label_width));
+    let mut label = Some(label);
+    if label_width == 0 {
+        document.line(label.take().unwrap_or_default());
+    }
     for (offset, line) in (0..).zip(lines) {
         let mut number = first.map(|first| (first + offset).to_string());
         for row in line.cut(4 * document.width).wrap(document.width.saturating_sub(label_width + 7)) {
@@ -54,7 +58,7 @@ fn block(
                 .unwrap_or_default()
                 .pad(label_width)
                 .muted(format!("{:>4} ", number.take().unwrap_or_default()));
-            document.line(gutter.ink(bar, "┃ ").then(row));
+            document.lines.push(gutter.ink(bar, "┃ ").then(row));
         }
     }
 }

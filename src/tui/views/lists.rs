@@ -23,8 +23,29 @@ impl Painter<'_> {
     pub(super) fn list(&mut self, area: Rect, pane: Pane) {
         if !area.is_empty() {
             let (inner, context) = (self.pane(area, pane), self.context);
-            self.entries(inner, pane, 1, |entry, width| vec![context.row(entry, width)]);
+            self.entries(inner, pane, 1, |entry, width, most| context.row(entry, width, most));
         }
+    }
+
+    /// The lines that a pane of this outer `width` needs to cut no row, or else `limit`.
+    pub(super) fn lines_needed(
+        &self,
+        pane: Pane,
+        width: usize,
+        limit: usize,
+        describe: impl Fn(&Entry, usize, usize) -> Vec<Words>,
+    ) -> usize {
+        let entries = self.app.list(pane).entries();
+        if entries.len() >= limit {
+            return limit;
+        }
+        let lines = |entry| describe(entry, width.saturating_sub(MARGINS + 2), limit).len();
+        entries.iter().map(lines).sum::<usize>().min(limit)
+    }
+
+    /// As `lines_needed`, for a pane of plain rows.
+    pub(super) fn rows_needed(&self, pane: Pane, width: usize, limit: usize) -> usize {
+        self.lines_needed(pane, width, limit, |entry, width, most| self.context.row(entry, width, most))
     }
 
     pub(super) fn border(&self, pane: Pane) -> Ink {
@@ -73,13 +94,14 @@ impl Painter<'_> {
         inner
     }
 
-    /// Fills `inner` with the pane's entries, each `row_height` lines as `describe` gives them.
+    /// Fills `inner` with the pane's entries, each of `row_height` lines. Lines that are left over go to the first
+    /// entries that can use them: `describe` is given an entry, its width and the most lines that it may take.
     pub(super) fn entries(
         &mut self,
         inner: Rect,
         pane: Pane,
         row_height: usize,
-        describe: impl Fn(&Entry, usize) -> Vec<Words>,
+        describe: impl Fn(&Entry, usize, usize) -> Vec<Words>,
     ) {
         let (list, (width, height)) = (self.app.list(pane), size(inner));
         if list.entries().is_empty() {
@@ -87,11 +109,15 @@ impl Painter<'_> {
         }
         let (shown, has_focus) = (height / row_height, pane == self.app.focus);
         let offset = list.window(shown);
-        for (row, (index, entry)) in list.entries().iter().enumerate().skip(offset).take(shown).enumerate() {
-            let area = Rect { y: inner.y + cells(row * row_height), height: cells(row_height), ..inner };
+        let (mut top, mut spare) = (0, height.saturating_sub(list.entries().len() * row_height));
+        for (index, entry) in list.entries().iter().enumerate().skip(offset).take(shown) {
             let is_selected = list.cursor() == Some(index) && (has_focus || pane == Pane::Queue);
             let is_heading = matches!(entry, Entry::Heading(..));
-            let lines = describe(entry, width.saturating_sub(MARGINS) + usize::from(is_heading));
+            let lines =
+                describe(entry, width.saturating_sub(MARGINS) + usize::from(is_heading), row_height + spare);
+            let extra = lines.len().saturating_sub(row_height).min(spare);
+            let area = Rect { y: inner.y + cells(top), height: cells(row_height + extra), ..inner };
+            (top, spare) = (top + row_height + extra, spare - extra);
             let marked = lines.into_iter().enumerate().map(|(line, words)| match line {
                 _ if is_heading => say(Ink::Text, " ").then(words),
                 0 if is_selected => say(if has_focus { Ink::Key } else { Ink::Muted }, "▸ ").then(words),
@@ -147,7 +173,7 @@ impl Painter<'_> {
         }
     }
 
-    fn description(&self, area: Rect) -> Option<(Words, Document)> {
+    pub(super) fn description(&self, area: Rect) -> Option<(Words, Document)> {
         let thing = self.app.selected_thing().filter(|_| !area.is_empty())?;
         let mut document = Document::new(usize::from(area.width).saturating_sub(4));
         self.context.describe(&thing, &mut document);

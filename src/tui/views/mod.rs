@@ -3,6 +3,7 @@
 //! [`Context`] turns rows into lines of text, and `Painter` lays those out in panels. What later keys need to know of
 //! the frame comes back as [`Drawn`]: if it shows "59s ago", that asks for the next frame in one second.
 
+mod agents;
 mod all_rooms;
 mod branches;
 mod changes;
@@ -21,6 +22,7 @@ mod popups;
 mod review;
 mod room;
 mod rows;
+mod zones;
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -104,10 +106,10 @@ impl Painter<'_> {
             // Side by side only if that cuts no row, and leaves the details room to be read.
             _ if width >= VERY_WIDE && widest() <= width / 2 => split_left(area, widest().max(width / 3)),
             _ if height < 14 => (area, Rect::ZERO),
-            _ => split_top(
-                area,
-                (entries + 2).clamp(5, if pane == Pane::Work { height * 3 / 5 } else { height * 2 / 5 }),
-            ),
+            _ => {
+                let most = if pane == Pane::Work { height * 3 / 5 } else { height * 2 / 5 };
+                split_top(area, (self.rows_needed(pane, width, most - 2) + 2).max(5))
+            }
         };
         self.list(list, pane);
         self.details_and_preview(details);
@@ -121,10 +123,17 @@ impl Painter<'_> {
             _ => (area, Rect::ZERO),
         };
         let height = usize::from(rest.height);
-        let other = if height < 15 { 0 } else { height / 4 };
-        for &pane in View::Activity.panes() {
+        let (width, panes) = (usize::from(rest.width), View::Activity.panes());
+        let needed = |pane, limit: usize| (self.rows_needed(pane, width, limit.saturating_sub(2)) + 2).max(4);
+        // The others share what the pane with the focus does not need, and get a quarter each if they can use it.
+        let share = ((height - needed(self.app.focus, height).min(height)) / 2).max(height / 4);
+        let is_shown = |pane: Pane| pane != self.app.focus && height >= 15;
+        let heights: Vec<_> =
+            panes.iter().map(|&pane| if is_shown(pane) { needed(pane, share) } else { 0 }).collect();
+        let focused = height.saturating_sub(heights.iter().sum());
+        for (&pane, height) in panes.iter().zip(heights) {
             let own;
-            (own, rest) = split_top(rest, if pane == self.app.focus { height - 2 * other } else { other });
+            (own, rest) = split_top(rest, if pane == self.app.focus { focused } else { height });
             self.list(own, pane);
         }
         self.details(details);

@@ -46,10 +46,12 @@ impl Painter<'_> {
     fn menu(&mut self, area: Rect, menu: &Menu) {
         let mut document = dialog_text(area, DIALOG_WIDTH);
         let label_width = menu.choices.iter().map(|choice| width(&choice.label)).max().unwrap_or(0);
+        let mut keys = Vec::new();
         for choice in &menu.choices {
             let label =
                 say(Ink::Key, choice.key).text("  ").then(say(Ink::Strong, &choice.label).pad(label_width));
             document.line(label.beside(say(Ink::Muted, &choice.note)));
+            keys.resize(document.lines.len(), choice.key);
         }
         if !menu.text.is_empty() {
             document.gap();
@@ -57,8 +59,8 @@ impl Painter<'_> {
         }
         let inner = self.dialog(area, &menu.title, document.width, document.lines.len());
         self.canvas.put_all(padded(inner), document.lines);
-        for (row, choice) in menu.choices.iter().enumerate() {
-            self.target(line_of(inner, row), Target::Key(choice.key));
+        for (row, key) in keys.into_iter().enumerate() {
+            self.target(line_of(inner, row), Target::Key(key));
         }
     }
 

@@ -31,9 +31,10 @@ impl Painter<'_> {
     fn files_and_diff(&mut self, area: Rect, review: &Review, list: &FileList) {
         let (none, (width, height)) = (Comments::new(), size(area));
         let comments = self.app.comments.get(&review.target).unwrap_or(&none);
-        let (files, diff) = if width >= WIDE {
-            let widest = list.files.iter().map(|file| file.change.path.len()).max().unwrap_or(0);
-            split_left(area, (widest + 22).clamp(34, width / 3))
+        let widest = list.files.iter().map(|file| file.change.path.len()).max().unwrap_or(0) + 22;
+        // Side by side where that cuts no path, or where so many files would not fit above the diff.
+        let (files, diff) = if width >= WIDE && (widest <= width / 3 || list.files.len() > height / 2) {
+            split_left(area, widest.clamp(34, width * 2 / 5))
         } else {
             // A short diff leaves its space to the list.
             let spare = height.saturating_sub(review.shown_lines().len() + 2).min(height / 2);

@@ -15,28 +15,42 @@ use crate::tui::widgets::charts::bar;
 use crate::tui::widgets::document::rule;
 use crate::tui::widgets::words::{Words, path, say, short_name};
 
+/// A width at which no row is cut.
+pub const AMPLE: usize = 400;
+
+/// `short`, unless it is cut and the `whole` of it fits in `most` lines.
+pub fn whole_if_it_fits(short: Vec<Words>, most: usize, whole: impl FnOnce() -> Vec<Words>) -> Vec<Words> {
+    let may_grow = most > short.len() && short.iter().any(Words::is_cut);
+    may_grow.then(whole).filter(|whole| whole.len() <= most).unwrap_or(short)
+}
+
 impl Context<'_> {
-    pub fn row(&self, entry: &Entry, width: usize) -> Words {
+    /// In `most` lines at most.
+    pub fn row(&self, entry: &Entry, width: usize, most: usize) -> Vec<Words> {
         if let Entry::Heading(title, count) = entry {
-            return rule(say(Ink::Strong, title).muted(format!(" {count}")), width);
+            let title = say(Ink::Strong, title).muted(format!(" {count}"));
+            return whole_if_it_fits(vec![rule(title.clone(), width)], most, || title.wrap(width));
         }
-        let Some(thing) = self.app.room.thing(entry) else { return Words::default() };
-        let (left, right) = match self.app.room.queued(entry) {
-            Some(item) => self.queue_row(item, &thing, width),
-            None => self.parts(&thing, width),
-        };
-        left.spread(self.progress(entry).unwrap_or(right), width)
+        let (left, right) = self.left_and_right(entry, width);
+        whole_if_it_fits(vec![left.spread(right, width)], most, || {
+            let (left, right) = self.left_and_right(entry, AMPLE);
+            left.flow(right, width)
+        })
     }
 
     /// The width at which none of the entry's row is cut.
     pub fn natural_width(&self, entry: &Entry) -> usize {
-        const AMPLE: usize = 400;
-        let Some(thing) = self.app.room.thing(entry) else { return 0 };
-        let (left, right) = match self.app.room.queued(entry) {
-            Some(item) => self.queue_row(item, &thing, AMPLE),
-            None => self.parts(&thing, AMPLE),
-        };
+        let (left, right) = self.left_and_right(entry, AMPLE);
         left.trim_end().width() + right.width() + 4
+    }
+
+    fn left_and_right(&self, entry: &Entry, width: usize) -> (Words, Words) {
+        let Some(thing) = self.app.room.thing(entry) else { return Default::default() };
+        let (left, right) = match self.app.room.queued(entry) {
+            Some(item) => self.queue_row(item, &thing, width),
+            None => self.parts(&thing, width),
+        };
+        (left, self.progress(entry).unwrap_or(right))
     }
 
     /// Where a decision about the entry stands, until the room has stored it.
@@ -50,7 +64,7 @@ impl Context<'_> {
     fn queue_row(&self, item: &QueueItem, thing: &Thing, width: usize) -> (Words, Words) {
         let (ink, mark, name) = details::kind(thing);
         let kind = match thing {
-            _ if width >= NARROW - 12 => say(ink, format!("{mark} {name}")).pad(12),
+            _ if width >= NARROW - 12 => say(ink, format!("{mark} {name}  ")).pad(12),
             Thing::Escalation(_) => say(ink, format!("{mark} {name} ")),
             _ => say(ink, format!("{mark} ")),
         };
@@ -128,14 +142,14 @@ impl Context<'_> {
                 let most = self.app.room.density.iter().map(|row| row.conflicts).max().unwrap_or(0);
                 let ink = if density.conflicts > 0 { Ink::Warning } else { Ink::Accent };
                 let symbol =
-                    Words::default().column(say(Ink::Symbol, density.symbol.name()), (width / 3).min(22));
+                    Words::default().column(say(Ink::Symbol, density.symbol.name()), (width / 3).min(32));
                 let counts = format!(
                     "{} in {}",
                     counted(density.conflicts as usize, "conflict"),
                     counted(density.episodes as usize, "edit")
                 );
                 (
-                    symbol.then(bar(ink, density.conflicts.into(), most.into(), width / 6)),
+                    symbol.then(bar(ink, density.conflicts.into(), most.into(), (width / 6).min(16))),
                     say(Ink::Muted, counts),
                 )
             }
@@ -248,7 +262,10 @@ impl Context<'_> {
             (EventKind::Other(kind), ..) => say(Ink::Muted, kind),
             (_, Some(file), _) if room < 40 => path(file, room),
             (_, Some(file), _) => {
-                let column = (room * 9 / 20).min(44);
+                let column = self
+                    .longest_event_path()
+                    .max(path(file, usize::MAX).width())
+                    .min(room.saturating_sub(24).max(room / 2));
                 Words::default()
                     .column(path(file, column), column)
                     .column(marks::lines(event.lines.unwrap_or_default()), 9)

@@ -11,16 +11,25 @@ const GUTTER: usize = 4;
 pub struct Document {
     pub width: usize,
     pub lines: Vec<Words>,
+    /// It has to fit a fixed height, so a long line is cut and not wrapped.
+    pub cuts_lines: bool,
 }
 
 impl Document {
     pub fn new(width: usize) -> Self {
-        Self { width, lines: Vec::new() }
+        Self { width, lines: Vec::new(), cuts_lines: false }
     }
 
-    /// One line, cut if it is too long.
+    /// A row of columns, which goes on under one of them if it is too long.
     pub fn line(&mut self, words: Words) {
-        self.lines.push(words.cut(self.width));
+        self.spread(words, Words::default());
+    }
+
+    pub fn spread(&mut self, left: Words, right: Words) {
+        match self.cuts_lines {
+            true => self.lines.push(left.spread(right, self.width)),
+            false => self.lines.extend(left.flow(right, self.width)),
+        }
     }
 
     pub fn paragraph(&mut self, words: Words) {
@@ -72,7 +81,7 @@ impl Document {
         self.gap();
         for row in 0..first.lines.len().max(second.lines.len()) {
             let cell = |column: &Self| column.lines.get(row).cloned().unwrap_or_default();
-            self.line(cell(&first).pad(half + GUTTER).then(cell(&second)));
+            self.lines.push(cell(&first).pad(half + GUTTER).then(cell(&second)));
         }
     }
 

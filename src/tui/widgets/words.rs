@@ -9,6 +9,8 @@ use crate::protocol::text::inert;
 use crate::tui::theme::Ink;
 
 const GAP: usize = 2;
+/// A wrapped row goes on under a column only if that leaves it this many cells.
+const LEAST_WRAPPED: usize = 24;
 
 /// One line of text. Everything on screen passes through here, so all of it is inert.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -123,19 +125,51 @@ impl Words {
         self.cut(room.saturating_sub(1)).pad(room).then(right)
     }
 
+    pub fn is_cut(&self) -> bool {
+        self.runs().any(|(text, _)| text.contains('…'))
+    }
+
+    /// As `spread`, but what does not fit goes on in further lines, under the last column that has room.
+    pub fn flow(self, right: Self, width: usize) -> Vec<Self> {
+        let left = self.trim_end();
+        let room = width.saturating_sub(if right.width() > 0 { right.width() + 1 } else { 0 });
+        if left.width() <= room {
+            return vec![left.spread(right, width)];
+        }
+        let text = left.to_string();
+        let longest_word = |text: &str| text.split(' ').map(self::width).max().unwrap_or(0);
+        if right.width() > 0 && longest_word(&text) > room {
+            return left.beside(right).flow(Self::default(), width);
+        }
+        let starts = (GAP..text.len())
+            .filter(|at| matches!(text.as_bytes()[at - GAP..], [b' ', b' ', b'!'..=0xff, ..]));
+        let columns = starts.map(|at| (self::width(&text[..at]), longest_word(&text[at..])));
+        let roomy =
+            columns.take_while(|(x, _)| *x < room).filter(|(x, word)| x + word.max(&LEAST_WRAPPED) <= room);
+        let indent = roomy.last().map_or(GAP.min(room.saturating_sub(longest_word(&text))), |(x, _)| x);
+        let mut lines = left.wrap_indented(room, indent);
+        lines[0] = std::mem::take(&mut lines[0]).trim_end().spread(right, width);
+        lines
+    }
+
     /// Breaks at spaces, and inside a word that is longer than a line.
     pub fn wrap(self, max: usize) -> Vec<Self> {
-        let max = max.max(2);
+        self.wrap_indented(max, 0)
+    }
+
+    fn wrap_indented(self, max: usize, indent: usize) -> Vec<Self> {
+        let max = max.max(indent + 2);
         let (mut lines, mut line, mut used) = (Vec::new(), Self::default(), 0);
         for (text, ink) in self.runs() {
             for mut word in text.split_inclusive(' ') {
                 while !word.is_empty() {
                     let needed = width(word.trim_end());
-                    if used > 0 && needed > 0 && used + needed > max {
-                        lines.push(std::mem::take(&mut line));
-                        used = 0;
+                    if used > indent && needed > 0 && used + needed > max {
+                        lines.push(std::mem::replace(&mut line, Self::default().pad(indent)));
+                        used = indent;
                     }
-                    let piece = if needed > max { first_piece(word, max) } else { word };
+                    let piece =
+                        if used + needed > max && needed > 0 { first_piece(word, max - used) } else { word };
                     line.runs.push((head(piece, max.saturating_sub(used)).into(), ink));
                     used += width(piece);
                     word = &word[piece.len()..];
@@ -197,6 +231,9 @@ pub fn width(text: &str) -> usize {
 
 /// The longest start of `text` that fits in `max` cells.
 fn head(text: &str, max: usize) -> &str {
+    if text.is_ascii() {
+        return &text[..text.len().min(max)];
+    }
     let mut used = 0;
     let overflow = text.grapheme_indices(true).find(|(_, grapheme)| {
         used += grapheme.width();
@@ -249,6 +286,9 @@ mod tests {
             let lines = words.clone().wrap(max);
             prop_assert!(lines.iter().all(|line| line.width() <= max));
             let letters = |text: String| text.replace([' ', '\u{301}'], "");
+            prop_assert_eq!(letters(lines.iter().map(Words::to_string).collect()), letters(words.to_string()));
+            let lines = words.clone().flow(Words::default(), max);
+            prop_assert!(lines.iter().all(|line| line.width() <= max));
             prop_assert_eq!(letters(lines.iter().map(Words::to_string).collect()), letters(words.to_string()));
         }
     }

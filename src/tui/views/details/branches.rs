@@ -77,10 +77,7 @@ impl Context<'_> {
         for file in work.files.iter().take(SHOWN_FILES) {
             let right = say(Ink::Warning, if file.uncommitted { "not committed" } else { "" })
                 .beside(marks::lines(file.lines));
-            document.line(
-                path(&file.path, document.width.saturating_sub(right.width() + 1))
-                    .spread(right, document.width),
-            );
+            document.spread(path(&file.path, usize::MAX), right);
         }
     }
 

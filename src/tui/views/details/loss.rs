@@ -90,7 +90,7 @@ impl Context<'_> {
                 whose,
             ];
             document
-                .line(cells.into_iter().fold(path(&file.path, path_width).pad(path_width), Words::beside));
+                .line(cells.into_iter().fold(path(&file.path, usize::MAX).pad(path_width), Words::beside));
         }
         if loss.files.len() > SHOWN_FILES {
             document.line(say(Ink::Muted, format!("and {} more", loss.files.len() - SHOWN_FILES)));

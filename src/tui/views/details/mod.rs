@@ -56,19 +56,25 @@ impl Context<'_> {
     }
 
     /// At most `height` lines: who and what, then what each key will cause.
-    pub fn brief(&self, thing: &Thing, height: usize, document: &mut Document) {
+    pub fn brief(&self, thing: &Thing, width: usize, height: usize) -> Vec<Words> {
+        let mut document = Document::new(width);
+        self.write_brief(thing, &mut document);
+        if document.lines.len() > height {
+            document = Document { cuts_lines: true, ..Document::new(width) };
+            self.write_brief(thing, &mut document);
+        }
+        document.lines.truncate(height);
+        document.lines
+    }
+
+    fn write_brief(&self, thing: &Thing, document: &mut Document) {
         match self.sides(thing) {
             Some(sides) => sides::in_brief(&sides, document),
             None => self.case_in_brief(thing, document),
         }
         if self.app.focus == Pane::Queue {
-            let keys = self.keys();
-            if document.lines.len() + keys.len() < height {
-                document.gap();
-            }
-            keys.into_iter().for_each(|(key, consequence)| document.line(key.then(consequence)));
+            self.keys().into_iter().for_each(|(key, consequence)| document.line(key.then(consequence)));
         }
-        document.lines.truncate(height);
     }
 
     /// For the selection only, as its keys are part of it.

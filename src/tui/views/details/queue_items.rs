@@ -47,7 +47,12 @@ impl Context<'_> {
         let between = |a, b| say(Ink::Text, self.name(a)).muted(" and ").text(self.name(b));
         match *thing {
             Thing::Escalation(escalation) => {
-                let file = escalation.a.path.as_ref().filter(|_| width >= 90).map(|file| path(file, 40));
+                let file = escalation
+                    .a
+                    .path
+                    .as_ref()
+                    .filter(|_| width >= 90)
+                    .map(|file| path(file, 40.max(width / 3)));
                 let sides = between(&escalation.a.agent, &escalation.b.agent);
                 marks::symbols(&escalation.symbols, 2).beside(sides).beside(file.unwrap_or_default())
             }
@@ -359,9 +364,7 @@ impl Context<'_> {
 fn uses(title: &str, sites: &[UseSite], document: &mut Document) {
     document.heading(format!("{title}: {}", counted(sites.len(), "use")));
     for site in sites.iter().take(SHOWN_USES) {
-        document.line(
-            path(&site.path, document.width.saturating_sub(6)).ink(Ink::Accent, format!(":{}", site.line)),
-        );
+        document.line(path(&site.path, usize::MAX).ink(Ink::Accent, format!(":{}", site.line)));
     }
     if sites.len() > SHOWN_USES {
         document.line(say(Ink::Muted, format!("and {} more", sites.len() - SHOWN_USES)));

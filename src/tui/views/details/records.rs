@@ -97,10 +97,10 @@ impl Context<'_> {
         for touch in touches.into_iter().take(SHOWN_EDITS) {
             let name = say(Ink::Strong, if with_names { self.name(&touch.agent) } else { String::new() });
             let symbols = marks::names(touch.symbols.iter().map(|change| &change.name), 3);
-            let room =
-                document.width.saturating_sub(name.width() + symbols.width() + 14).max(document.width / 2);
-            let left = name.beside(path(&touch.path, room)).beside(symbols);
-            document.line(left.spread(marks::lines(touch.lines), document.width));
+            document.spread(
+                name.beside(path(&touch.path, usize::MAX)).beside(symbols),
+                marks::lines(touch.lines),
+            );
         }
     }
 

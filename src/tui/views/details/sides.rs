@@ -127,7 +127,8 @@ pub fn in_brief(sides: &[SideView; 2], document: &mut Document) {
     let widest = |part: &dyn Fn(&SideView) -> &str| {
         sides.iter().map(|view| say(Ink::Text, part(view)).width()).max().unwrap_or(0)
     };
-    let (name_width, gist_width) = (widest(&|view| &view.name).min(24) + 3, widest(&|view| view.gist));
+    let (name_width, gist_width) =
+        (widest(&|view| &view.name).min(document.width / 3) + 3, widest(&|view| view.gist));
     for (name, view) in lettered(sides) {
         let (gist, task) = (say(Ink::Muted, view.gist), marks::task(view.task.as_deref()));
         if document.width < NARROW {
@@ -143,8 +144,7 @@ pub fn in_full(sides: &[SideView; 2], document: &mut Document) {
     let (width, indent) = (document.width, || say(Ink::Text, "   "));
     for (name, view) in lettered(sides) {
         let file = view.file.as_ref().map(|(file, line)| {
-            path(file, width.saturating_sub(20))
-                .muted(line.map(|line| format!(":{line}")).unwrap_or_default())
+            path(file, usize::MAX).muted(line.map(|line| format!(":{line}")).unwrap_or_default())
         });
         let place = file.unwrap_or_default().beside(marks::lines(view.lines));
         let name = name.beside(marks::branch(view.branch.as_deref(), &view.name));

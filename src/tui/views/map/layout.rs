@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use crate::protocol::AgentId;
 use crate::protocol::text::listed;
+use crate::protocol::{Agent, AgentId};
 use crate::tui::app::entry::Entry;
 use crate::tui::app::graph::{Edge, Node, Relation};
 use crate::tui::theme::Ink;
@@ -15,6 +15,9 @@ use crate::tui::widgets::words::{Words, say, short_name, width};
 
 /// The arrowhead and the fork, before a line's own pattern.
 const TRUNK: usize = 3;
+const TALLEST_BOX: usize = 10;
+/// Room for a line with a short label.
+const LEAST_EDGE: usize = 14;
 
 pub struct Place<'a> {
     pub agent: &'a AgentId,
@@ -44,14 +47,12 @@ pub struct MapLayout<'a> {
 impl<'a> MapLayout<'a> {
     /// With the largest nodes that let all of it show, or else with bare names.
     pub fn fitting(context: &'a Context<'a>, width: usize, height: usize) -> Self {
-        let mut boxed = [6, 5, 4, 3]
-            .into_iter()
-            .filter(|rows| {
-                *rows <= 4
-                    || longest_text(context) > (rows - 4) * (Self::of(context, width, 1).node_width - 4)
-            })
-            .filter(|_| width >= NARROW)
-            .map(|rows| Self::of(context, width, rows));
+        let inside = Self::of(context, width, 1).node_width.saturating_sub(4);
+        let lines = |words: Words| words.wrap(inside).len();
+        let tallest =
+            sample(context).map(|agent| lines(task_of(agent)) + lines(context.doing(agent).0)).max();
+        let heights = (3..=(tallest.unwrap_or(1) + 2).min(TALLEST_BOX)).rev();
+        let mut boxed = heights.filter(|_| width >= NARROW).map(|rows| Self::of(context, width, rows));
         boxed.find(|layout| layout.height <= height).unwrap_or_else(|| Self::of(context, width, 1))
     }
 
@@ -65,9 +66,12 @@ impl<'a> MapLayout<'a> {
             (true, ..NARROW) => width,
             (true, _) => (width - 1) / 2,
             (false, ..NARROW) => width / 3,
-            (false, _) => width * 3 / (5 * columns),
+            (false, _) => {
+                let named = context.name_width(usize::MAX) + 6;
+                (width * 3 / (5 * columns)).max(named.min((width - LEAST_EDGE * (columns - 1)) / columns))
+            }
         }
-        .clamp(4, (longest_text(context) + 4).clamp(30, 60));
+        .clamp(4, (longest_text(context) + 4).max(context.name_width(usize::MAX) + 6).clamp(30, 60));
         let edge_width = (width.saturating_sub(columns * node_width) / (columns - 1)).clamp(TRUNK + 1, 40);
         let (height, nodes, strokes, continued) = Default::default();
         let mut layout = Self {
@@ -236,10 +240,18 @@ impl<'a> MapLayout<'a> {
     }
 }
 
+/// Enough agents to size the boxes by.
+fn sample<'a>(context: &Context<'a>) -> impl Iterator<Item = &'a Agent> {
+    context.rows.agents.values().filter(|agent| !agent.has_ended()).take(40)
+}
+
+fn task_of(agent: &Agent) -> Words {
+    say(Ink::Text, agent.task.as_deref().unwrap_or_default())
+}
+
 /// Of the tasks and states that the boxes hold.
 fn longest_text(context: &Context) -> usize {
-    let agents = context.rows.agents.values().filter(|agent| !agent.has_ended()).take(40);
-    agents
+    sample(context)
         .map(|agent| agent.task.as_deref().map_or(0, width).max(context.doing(agent).0.width()))
         .max()
         .unwrap_or(0)

@@ -7,7 +7,9 @@ mod layout;
 use ratatui::layout::Rect;
 
 use self::layout::{MapLayout, legend};
+use super::rows::AMPLE;
 use super::{NARROW, Painter, WIDE, details};
+use crate::room::QueueItem;
 use crate::tui::app::Target;
 use crate::tui::app::entry::{Entry, Thing};
 use crate::tui::app::panes::Pane;
@@ -61,22 +63,22 @@ impl Painter<'_> {
     fn warning_cards(&mut self, mut area: Rect) -> Rect {
         let (context, room) = (self.context, &self.app.room);
         let (width, height) = size(area);
-        let card_height = if height >= 40 { 5 } else { 4 };
-        let fitting = if area.is_empty() { 0 } else { height * 3 / 5 / card_height };
-        for (index, item) in room.queue.iter().take(fitting).enumerate() {
-            let Some(thing) = room.subject(&item.subject) else { continue };
-            let card;
-            (card, area) = split_top(area, card_height);
+        let mut left = height * 3 / 5;
+        let card = |item: &QueueItem| {
+            let thing = room.subject(&item.subject)?;
+            let lines = context.headline(&thing, AMPLE).wrap(width.saturating_sub(4));
+            left = left.checked_sub(lines.len() + 2)?;
+            Some((item.since, thing, lines))
+        };
+        let cards: Vec<_> = room.queue.iter().map_while(card).collect();
+        let fitting = cards.len();
+        for (index, (since, thing, lines)) in cards.into_iter().enumerate() {
+            let (card, card_height) = (split_top(area, lines.len() + 2).0, lines.len() + 2);
+            area = split_top(area, card_height).1;
             let (ink, mark, name) = details::kind(&thing);
             let text = padded(self.canvas.panel(card, say(ink, format!("{mark} {name}")), ink));
-            self.canvas.label(card, 0, say(Ink::Muted, context.age(item.since)));
-            self.canvas.put_all(
-                text,
-                context
-                    .headline(&thing, 2 * width)
-                    .cut((card_height - 2) * width.saturating_sub(8))
-                    .wrap(text.width.into()),
-            );
+            self.canvas.label(card, 0, say(Ink::Muted, context.age(since)));
+            self.canvas.put_all(text, lines);
             if index + 1 == fitting && room.queue.len() > fitting {
                 self.canvas.label(
                     card,
