@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use serde_json::json;
 
 use super::Misuse;
-use super::project::{BaseFlag, Here, print, print_json, watched};
+use super::project::{BaseFlag, Here, print, print_json, with_live_output};
 use crate::agent::authority;
 use crate::landing::{CheckResult, Checked, Commands};
 use crate::protocol::Branch;
@@ -64,7 +64,7 @@ fn act(args: Args) -> anyhow::Result<ExitCode> {
         offer_suggestion(&here)?;
     }
     let branches: Vec<Branch> = args.branches.into_iter().map(Branch::from).collect();
-    let checked = watched(|watch| here.project.check(&branches, watch))?;
+    let checked = with_live_output(|watch| here.project.check(&branches, watch))?;
     if args.json {
         print_json(&as_json(&checked))?
     } else {

@@ -10,7 +10,7 @@ use anyhow::Context;
 use super::{Misuse, RoomFlags, block_on, printable, question};
 use crate::agent::authority;
 use crate::agent::install::{self, Rewrite};
-use crate::agent::products::{self, Evidence, Integration};
+use crate::agent::products::{self, Integration, Source};
 use crate::agent::settings::Scope;
 use crate::checkout::Checkout;
 use crate::client::find::Proposal;
@@ -46,7 +46,7 @@ pub fn run(args: Args, flags: &RoomFlags) -> anyhow::Result<ExitCode> {
         write!(std::io::stdout(), "{}", products::table())?;
         return Ok(ExitCode::SUCCESS);
     }
-    if args.project && args.agents.iter().any(|agent| agent.is_git()) {
+    if args.project && args.agents.iter().any(|agent| agent.uses_git_hook()) {
         return Err(
             Misuse("git hooks cannot be committed: run `init --agent git` without --project".into()).into()
         );
@@ -98,7 +98,7 @@ pub fn run(args: Args, flags: &RoomFlags) -> anyhow::Result<ExitCode> {
     for &target in &targets {
         let plan = install::plan_setup(&dirs, target, scope, wake);
         let verbs = if args.dry_run { ["would write", "up to date"] } else { ["wrote", "up to date"] };
-        if carry_out(out, &dirs, target, plan, !args.dry_run, verbs)? {
+        if apply_and_print(out, &dirs, target, plan, !args.dry_run, verbs)? {
             ready.push(target);
         }
     }
@@ -112,7 +112,7 @@ pub fn run(args: Args, flags: &RoomFlags) -> anyhow::Result<ExitCode> {
 
 /// Applies one agent's plan if `for_real`, and prints a line for each file with the verb for a
 /// changed or an unchanged one. Says whether all went well.
-pub(super) fn carry_out(
+pub(super) fn apply_and_print(
     out: &mut impl Write,
     dirs: &Dirs,
     target: &Integration,
@@ -140,7 +140,7 @@ pub(super) fn carry_out(
     Ok(applied.is_ok())
 }
 
-/// What the person should expect from now on.
+/// Prints what the person should expect from now on.
 fn explain(
     out: &mut impl Write,
     dirs: &Dirs,
@@ -176,7 +176,7 @@ fn explain(
             writeln!(out, "  {title:<12} {question}")?;
         }
     }
-    let untried = ready.iter().filter(|target| matches!(target.evidence, Evidence::Read(_)));
+    let untried = ready.iter().filter(|target| matches!(target.source, Source::ReadFrom(_)));
     let untried: Vec<&str> = untried.map(|target| target.title).collect();
     if !untried.is_empty() {
         writeln!(

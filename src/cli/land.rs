@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::{anyhow, bail};
 
 use super::check::{confirm, offer_suggestion};
-use super::project::{BaseFlag, Here, print, watched};
+use super::project::{BaseFlag, Here, print, with_live_output};
 use crate::agent::authority;
 use crate::landing::HalfDone;
 use crate::protocol::text::listed;
@@ -49,11 +49,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 fn land(here: &Here, branch: &Branch, args: &Args) -> anyhow::Result<Vec<String>> {
-    if let Some(cause) = here.unasked.as_ref().filter(|_| !args.base.is_given()) {
+    if let Some(cause) = here.room_failure.as_ref().filter(|_| !args.base.is_given()) {
         bail!("the room could not say which branch is the base ({cause}); name it with --base");
     }
     offer_suggestion(here)?;
-    let landed = watched(|watch| here.project.land(branch, args.squash, watch))?;
+    let landed = with_live_output(|watch| here.project.land(branch, args.squash, watch))?;
     let (base, commit) = (&landed.base, &landed.commit);
     let mut lines = vec![format!(
         "Landed {branch} on {base} as {commit:.10}. Nothing was pushed; `agentmash-tui land --undo` takes it back."
@@ -76,11 +76,11 @@ fn undo(here: &Here) -> anyhow::Result<Vec<String>> {
 }
 
 fn remove(
-    Here { project, unasked, .. }: &Here,
+    Here { project, room_failure, .. }: &Here,
     branch: &Branch,
     agreed: bool,
 ) -> anyhow::Result<Vec<String>> {
-    if let Some(cause) = unasked {
+    if let Some(cause) = room_failure {
         bail!("the room could not say whether an agent is still working there ({cause})");
     }
     let plan = project.plan_removal(&project.worktree_of(branch)?)?;

@@ -24,33 +24,35 @@ pub struct BaseFlag {
     base: Option<String>,
 }
 
+/// The clone that the command is run in.
 pub struct Here {
     pub project: Project,
     pub dirs: Dirs,
     /// Why the room that this clone is connected to could not be asked for its base and its agents.
-    pub unasked: Option<String>,
+    pub room_failure: Option<String>,
 }
 
 impl BaseFlag {
-    /// A clone that is connected to no room needs none.
+    /// It works without a room too: then no agents are known, and the base is the default branch.
     pub fn open(&self) -> anyhow::Result<Here> {
         let dirs = Dirs::from_env()?;
         let checkout =
             Checkout::discover(&std::env::current_dir()?).context("run this inside a git repository")?;
         let switches = Switches::load(Some(&checkout));
-        let (rows, unasked) = match find::for_agent(&dirs, Some(&checkout)).filter(|_| !switches.disabled) {
-            None => (Rows::default(), None),
-            Some(address) => {
-                let client = Client::for_person(&dirs, address).with_checkout(Some(checkout.clone()));
-                let client = client.with_timeout(ROOM_TIMEOUT.max(switches.timeout));
-                match super::block_on(async { Ok(client.snapshot().await) })? {
-                    Ok(room) => (room.rows, None),
-                    Err(failure) => (Rows::default(), Some(failure.to_string())),
+        let (rows, room_failure) =
+            match find::for_agent(&dirs, Some(&checkout)).filter(|_| !switches.disabled) {
+                None => (Rows::default(), None),
+                Some(address) => {
+                    let client = Client::for_person(&dirs, address).with_checkout(Some(checkout.clone()));
+                    let client = client.with_timeout(ROOM_TIMEOUT.max(switches.timeout));
+                    match super::block_on(async { Ok(client.snapshot().await) })? {
+                        Ok(room) => (room.rows, None),
+                        Err(failure) => (Rows::default(), Some(failure.to_string())),
+                    }
                 }
-            }
-        };
+            };
         let project = Project::new(&dirs, &checkout, &rows).with_base(self.base.as_deref().map(Branch::from));
-        Ok(Here { project, dirs, unasked })
+        Ok(Here { project, dirs, room_failure })
     }
 
     pub fn is_given(&self) -> bool {
@@ -60,7 +62,7 @@ impl BaseFlag {
 
 impl Here {
     pub fn warn_if_unasked(&self) {
-        if let Some(cause) = &self.unasked {
+        if let Some(cause) = &self.room_failure {
             let _ = writeln!(
                 std::io::stderr(),
                 "agentmash-tui: the room's base, agents and merge orders are left out: {}",
@@ -71,7 +73,7 @@ impl Here {
 }
 
 /// Runs `work` with its output on stderr. Ctrl-C stops the command that it runs, and lets it end in order.
-pub fn watched<T>(work: impl FnOnce(&mut Watch) -> anyhow::Result<T>) -> anyhow::Result<T> {
+pub fn with_live_output<T>(work: impl FnOnce(&mut Watch) -> anyhow::Result<T>) -> anyhow::Result<T> {
     let stop = Arc::new(AtomicBool::new(false));
     for signal in [SIGINT, SIGTERM, SIGHUP] {
         signal_hook::flag::register(signal, stop.clone())?;

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use super::Misuse;
-use super::init::carry_out;
+use super::init::apply_and_print;
 use crate::agent::install::{self, Rewrite};
 use crate::agent::products::{self, Integration};
 use crate::agent::settings::Scope;
@@ -86,7 +86,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
                 install::plan_removal(&dirs, target, scope).map(|plan| wanted(plan, scope, args.project));
             found_any |= plan.as_ref().is_ok_and(|plan| !plan.is_empty());
             let verb = if args.dry_run { "would clean" } else { "cleaned" };
-            all_done &= carry_out(out, &dirs, target, plan, !args.dry_run, [verb, "unchanged"])?;
+            all_done &= apply_and_print(out, &dirs, target, plan, !args.dry_run, [verb, "unchanged"])?;
         }
     }
     if keeps_user_settings && !args.project {
@@ -140,7 +140,7 @@ fn scopes<'a>(
     keeps_user: bool,
 ) -> Vec<Scope<'a>> {
     let each = checkouts.iter().copied();
-    if target.is_git() {
+    if target.uses_git_hook() {
         return each.filter(|_| !project_only).map(|checkout| Scope::User(Some(checkout))).collect();
     }
     each.map(Scope::Project).chain((!keeps_user).then_some(Scope::User(None))).collect()

@@ -22,7 +22,7 @@ pub fn changed_contracts(
     comparison.finish(changes)
 }
 
-/// The changes to what a file keeps to itself, imports included. They break only what another
+/// The changes to a file's private names, imports included. They break only what another
 /// branch has written there meanwhile.
 pub fn changed_private_names(
     path: &RepoPath,
@@ -80,6 +80,7 @@ pub fn spell(name: &str, overloads: &[Signature]) -> String {
     if spelled.is_empty() { name.into() } else { spelled.join(" | ") }
 }
 
+/// The file before the edit or after it, by name.
 struct Side<'a> {
     outline: &'a Outline,
     declared: HashMap<&'a str, Vec<&'a Declaration>>,
@@ -101,18 +102,19 @@ impl<'a> Side<'a> {
         Self { outline, declared, exported, export_of, imported }
     }
 
-    fn parts(&self, name: &str) -> &[&'a Declaration] {
+    /// A name may have several: overloads, or the parts of a partial type.
+    fn declarations(&self, name: &str) -> &[&'a Declaration] {
         self.declared.get(name).map_or(&[], Vec::as_slice)
     }
 
     /// The overloads that other files can call.
     fn signatures(&self, name: &str) -> Vec<Signature> {
-        let callable = self.parts(name).iter().filter(|one| one.visibility != Visibility::Private);
+        let callable = self.declarations(name).iter().filter(|one| one.visibility != Visibility::Private);
         callable.filter_map(|one| one.signature.clone()).collect()
     }
 
     fn bases(&self, name: &str) -> Vec<&Reference> {
-        self.parts(name).iter().flat_map(|one| &one.bases).collect()
+        self.declarations(name).iter().flat_map(|one| &one.bases).collect()
     }
 }
 
@@ -169,12 +171,14 @@ impl<'a> Comparison<'a> {
     }
 
     fn fields(&self, name: &str) -> Option<ContractChange> {
-        let ([old], [new]) = (self.before.parts(name), self.after.parts(name)) else { return None };
+        let ([old], [new]) = (self.before.declarations(name), self.after.declarations(name)) else {
+            return None;
+        };
         fields::narrowed(self.path, name, old.fields.as_ref()?, new.fields.as_ref()?)
     }
 
     fn private(&self, name: &str) -> Option<ContractChange> {
-        let (old, new) = (self.before.parts(name), self.after.parts(name));
+        let (old, new) = (self.before.declarations(name), self.after.declarations(name));
         if old.iter().any(|one| one.visibility != Visibility::Private || one.span.is_empty()) {
             return None;
         }
@@ -191,9 +195,10 @@ impl<'a> Comparison<'a> {
     }
 
     fn import(&self, name: &str) -> Option<ContractChange> {
-        // Where a package can be in any folder, a glob never shows that it is a library's.
+        // As in Java, `import a.*` may be of a library that has the name, and nothing here can tell.
         let may_be_in_library = self.language.is_all_classes && !self.after.outline.globs.is_empty();
-        let is_gone = self.is_unbound(name) && self.before.parts(name).is_empty() && !may_be_in_library;
+        let is_gone =
+            self.is_unbound(name) && self.before.declarations(name).is_empty() && !may_be_in_library;
         is_gone.then(|| ContractChange {
             symbol: name.into(),
             change: BreakKind::Removed,
@@ -207,14 +212,14 @@ impl<'a> Comparison<'a> {
     /// Whether nothing in the file gives it this name any more.
     fn is_unbound(&self, name: &str) -> bool {
         let (before, after) = (self.before.outline, self.after.outline);
-        self.after.parts(name).is_empty()
+        self.after.declarations(name).is_empty()
             && !self.after.imported.contains(name)
             && !after.is_open
             && after.globs.iter().all(|glob| before.globs.contains(glob))
     }
 
     fn is_contract(&self, declaration: &Declaration) -> bool {
-        let in_type = |owner| !self.before.parts(owner).iter().any(|one| one.kind == Kind::Namespace);
+        let in_type = |owner| !self.before.declarations(owner).iter().any(|one| one.kind == Kind::Namespace);
         let is_field = declaration.is_plain_value() && declaration.owner().is_some_and(in_type);
         declaration.kind != Kind::Extension && !is_field
     }
@@ -224,7 +229,7 @@ impl<'a> Comparison<'a> {
         if let Some((owner, _)) = name.rsplit_once('.') {
             return self.member(name, owner, &old);
         }
-        // A script may go on exporting it, under the old name or as its default.
+        // JavaScript may go on exporting it, under the old name or as its default.
         let offered_as = self.before.export_of.get(&Reference::name(name)).copied().unwrap_or(name);
         match self.after.exported.get(offered_as) {
             Some(Reference { root: Root::Name(local), steps }) if steps.is_empty() => {
@@ -236,17 +241,17 @@ impl<'a> Comparison<'a> {
     }
 
     fn member(&self, name: &str, owner: &str, old: &[Signature]) -> Option<ContractChange> {
-        let parts = self.after.parts(name);
+        let parts = self.after.declarations(name);
         if parts.iter().any(|one| one.visibility != Visibility::Private) {
             return narrowed(self.path, name, old, &self.after.signatures(name));
         }
         // Uses of a type that went are reported for the type.
-        let was_public = self.before.parts(owner).iter().any(|one| one.is_public());
-        let owners = self.after.parts(owner);
-        let owner_went = !self.before.parts(owner).is_empty()
+        let was_public = self.before.declarations(owner).iter().any(|one| one.is_public());
+        let owners = self.after.declarations(owner);
+        let owner_went = !self.before.declarations(owner).is_empty()
             && (owners.is_empty() || (was_public && !owners.iter().any(|one| one.is_public())));
         let may_inherit = self.after.bases(owner).iter().any(|base| !self.before.bases(owner).contains(base));
-        let is_constructor = self.before.parts(name).iter().any(|one| one.kind == Kind::Constructor);
+        let is_constructor = self.before.declarations(name).iter().any(|one| one.kind == Kind::Constructor);
         let is_unsure = parts.is_empty() && (may_inherit || is_constructor || self.after.outline.is_open);
         let became_value = owners.iter().any(|one| one.kind == Kind::Value || one.kind == Kind::Alias);
         (!owner_went && !is_unsure && !became_value).then(|| self.gone(name, old))
@@ -277,7 +282,7 @@ impl<'a> Comparison<'a> {
     /// Whether other files may still get `name` from this one, though no export says so.
     fn may_still_offer(&self, name: &str) -> bool {
         let (before, after) = (self.before.outline, self.after.outline);
-        let is_public = self.after.parts(name).iter().any(|one| one.visibility != Visibility::Private);
+        let is_public = self.after.declarations(name).iter().any(|one| one.visibility != Visibility::Private);
         let is_imported = self.language.offers_imports && self.after.imported.contains(name);
         after.is_open
             || after.globs.iter().any(|glob| glob.reexports && !before.globs.contains(glob))
@@ -289,7 +294,7 @@ impl<'a> Comparison<'a> {
         let renamed_to =
             self.renames.get(name).map(|new_name| spell(new_name, &self.after.signatures(new_name)));
         let is_imported = self.after.imported.contains(name);
-        let is_only_hidden = is_imported || !self.after.parts(name).is_empty();
+        let is_only_hidden = is_imported || !self.after.declarations(name).is_empty();
         let subject = if is_only_hidden { ContractSubject::Export } else { ContractSubject::Declaration };
         ContractChange {
             symbol: name.into(),

@@ -10,8 +10,8 @@ use crate::protocol::{Branch, CommitId, Timestamp, Work, WorkKind, words};
 const FILE: &str = "checks.json";
 /// The last line of a log, when the check command itself was never reached.
 pub(super) const SET_UP_FAILED: &str = "The set-up command failed.";
-const KEPT_CHECKS: usize = 30;
-/// With its first sentence, a message has to fit what a room takes.
+const MAX_CHECKS: usize = 30;
+/// How much of the log a message to an agent quotes. A room refuses a message that is too long.
 const MESSAGE_CHARS: usize = 1_500;
 
 words! {
@@ -43,7 +43,7 @@ pub struct Checked {
     pub log: String,
     /// How often the check command ran.
     pub runs: u32,
-    /// What the base held, then each branch.
+    /// The git tree that was checked of the base, then of each branch.
     pub(super) trees: Vec<Option<CommitId>>,
 }
 
@@ -84,20 +84,20 @@ impl Checked {
 
     /// For an agent: what failed, and the lines of the output that say most about it.
     pub fn message(&self) -> String {
-        let tells = |line: &&str| {
+        let names_a_failure = |line: &&str| {
             ["error", "fail", "panic", "assert", "expected", "not ok"]
                 .iter()
                 .any(|word| line.to_lowercase().contains(word))
         };
-        let mut lines: Vec<&str> = self.log.lines().filter(tells).collect();
+        let mut lines: Vec<&str> = self.log.lines().filter(names_a_failure).collect();
         if lines.is_empty() {
             lines = self.log.lines().filter(|line| !line.trim().is_empty()).collect();
         }
-        let mut room = MESSAGE_CHARS;
+        let mut space = MESSAGE_CHARS;
         let fitting = lines
             .iter()
             .rev()
-            .take_while(|line| room.checked_sub(line.len() + 3).map(|left| room = left).is_some())
+            .take_while(|line| space.checked_sub(line.len() + 3).map(|left| space = left).is_some())
             .count();
         let lines: Vec<&str> = lines[lines.len() - fitting..].iter().map(|line| line.trim()).collect();
         format!(
@@ -119,7 +119,7 @@ pub(super) fn joined(names: &[Branch]) -> String {
 impl Project {
     /// The latest checks, newest first.
     pub fn checks(&self) -> anyhow::Result<Vec<Checked>> {
-        Ok(load(&self.record(FILE))?.unwrap_or_default())
+        Ok(load(&self.state_file(FILE))?.unwrap_or_default())
     }
 
     /// The caller holds the lock on checks.
@@ -129,8 +129,8 @@ impl Project {
             .into_iter()
             .filter(|old| (&old.base, &old.branches) != (&checked.base, &checked.branches));
         save(
-            &self.record(FILE),
-            &std::iter::once(checked.clone()).chain(earlier).take(KEPT_CHECKS).collect::<Vec<_>>(),
+            &self.state_file(FILE),
+            &std::iter::once(checked.clone()).chain(earlier).take(MAX_CHECKS).collect::<Vec<_>>(),
         )
     }
 }

@@ -61,7 +61,7 @@ pub struct Suggestion {
 
 impl Project {
     pub fn commands(&self) -> anyhow::Result<Commands> {
-        Ok(load(&self.record(FILE))?.unwrap_or_default())
+        Ok(load(&self.state_file(FILE))?.unwrap_or_default())
     }
 
     pub fn set_commands(&self, commands: &Commands) -> anyhow::Result<()> {
@@ -71,7 +71,7 @@ impl Project {
             !is_blank(&commands.check) && !is_blank(&commands.setup),
             "a command cannot be blank"
         );
-        save(&self.record(FILE), commands)
+        save(&self.state_file(FILE), commands)
     }
 
     pub fn suggest(&self) -> Option<Suggestion> {

@@ -135,7 +135,7 @@ impl Project {
 
     /// The one that [`Self::undo`] would take back.
     pub fn last_landing(&self) -> anyhow::Result<Option<Landed>> {
-        let mut journal: Journal = load(&self.record(FILE))?.unwrap_or_default();
+        let mut journal: Journal = load(&self.state_file(FILE))?.unwrap_or_default();
         journal.settle(self)?;
         Ok(journal.landings.pop())
     }
@@ -163,19 +163,19 @@ impl Project {
     fn carry_out(&self, journal: &mut Journal, pending: Pending, why: &str) -> anyhow::Result<()> {
         let step = pending.as_move();
         journal.pending = Some(pending.clone());
-        save(&self.record(FILE), journal)?;
+        save(&self.state_file(FILE), journal)?;
         let made = step.make(&self.checkout, &format!("agentmash-tui: {why}"));
         journal.pending = None;
         if made.is_ok() {
             journal.note_made(pending);
         }
         // If this fails, the next run reads the same from where the base is.
-        let _ = save(&self.record(FILE), journal);
+        let _ = save(&self.state_file(FILE), journal);
         made
     }
 
     fn recovered_journal(&self) -> anyhow::Result<Journal> {
-        let mut journal: Journal = load(&self.record(FILE))?.unwrap_or_default();
+        let mut journal: Journal = load(&self.state_file(FILE))?.unwrap_or_default();
         if journal.pending.is_none() {
             return Ok(journal);
         }
@@ -185,7 +185,7 @@ impl Project {
                 tracing::warn!("an interrupted landing's files were left in place: {error:#}");
             }
         }
-        save(&self.record(FILE), &journal)?;
+        save(&self.state_file(FILE), &journal)?;
         Ok(journal)
     }
 

@@ -69,8 +69,7 @@ impl Project {
         work.kind != WorkKind::Branch || is_kept || !self.is_followed
     }
 
-    /// A file of this clone's in the user's state folder.
-    pub(super) fn record(&self, name: &str) -> PathBuf {
+    pub(super) fn state_file(&self, name: &str) -> PathBuf {
         // With both ids, neither a copy nor a new repository at this path inherits a command to run.
         let folder = format!("{}-{}", self.checkout.clone_id(), self.checkout.repository_id());
         self.dirs.state().join("landing").join(folder).join(name)
@@ -82,8 +81,8 @@ impl Project {
 
     /// Keeps others from the same `activity` until it is dropped, or this process dies.
     pub(super) fn lock(&self, activity: &str) -> anyhow::Result<File> {
-        let path = self.record(&format!("{activity}.lock"));
-        create_private_dir(&self.record(""))?;
+        let path = self.state_file(&format!("{activity}.lock"));
+        create_private_dir(&self.state_file(""))?;
         let file = File::create(&path).with_context(|| format!("cannot write {}", path.display()))?;
         match file.try_lock() {
             Ok(()) => Ok(file),

@@ -7,7 +7,7 @@ use crate::checkout::GitError;
 use crate::code::{Language, Project};
 use crate::protocol::{ContractChange, ContractSubject, UseSite};
 
-/// For each change, in order.
+/// For each of `changes`, in order, the uses in `tree` that it breaks.
 pub fn uses_in(
     mut tree: Tree,
     changes: &[ContractChange],
@@ -29,7 +29,7 @@ pub fn uses_in(
         | ContractSubject::Fields
         | ContractSubject::PrivateName
         | ContractSubject::Import => found.next().unwrap_or_default(),
-        // It takes both sides to see one.
+        // A name that both sides declare shows only when the two are compared, and never in one tree.
         ContractSubject::Duplicate => Vec::new(),
         ContractSubject::MigrationParent => alembic::siblings(&tree, change),
         ContractSubject::Table | ContractSubject::Column => queries.broken_by(change),

@@ -92,7 +92,7 @@ impl Rule for ReleaseClaims {
                 None if room.rows().audit.iter().any(|entry| entry.subject.as_deref() == Some(id)) => {
                     Vec::new()
                 }
-                None => return Err(room.missing("claim", "claim_", id)),
+                None => return Err(room.unknown_id("claim", "claim_", id)),
             },
             None => room.ledger.select(|claim: &Claim| {
                 let is_inside = |path: &RepoPath| self.paths.iter().any(|released| released.covers(path));

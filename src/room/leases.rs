@@ -22,7 +22,7 @@ pub fn granted(room: &Room) -> impl Iterator<Item = &Lease> {
 }
 
 pub fn get(room: &Room, id: &LeaseId) -> Result<Lease, Rejection> {
-    room.ledger.get(id).cloned().ok_or_else(|| room.missing("lease", "lease-", id))
+    room.ledger.get(id).cloned().ok_or_else(|| room.unknown_id("lease", "lease-", id))
 }
 
 /// Puts a request in line, and gives it as it then stands.

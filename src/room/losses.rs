@@ -26,7 +26,7 @@ impl Rule for ReportLosses {
         {
             match loss.state {
                 LossState::Open => close(room, loss, LossState::Back),
-                // It was kept only until the scout had heard of it.
+                // The row only told the scout to stop reporting it, and now that has stopped.
                 LossState::Ignored => room.ledger.remove(OWN, &loss),
                 LossState::Restored | LossState::Back => {}
             }
@@ -38,7 +38,7 @@ impl Rule for ReportLosses {
             if earlier.as_ref().is_none_or(|earlier| is_ours(earlier) && earlier.state != LossState::Ignored)
             {
                 let loss =
-                    Loss { id, is_removed: self.is_removed, ..described(room, &developer, &place, found) };
+                    Loss { id, is_removed: self.is_removed, ..loss_from(room, &developer, &place, found) };
                 open(room, loss, earlier.filter(|earlier| earlier.state == LossState::Open));
             }
         }
@@ -46,8 +46,9 @@ impl Rule for ReportLosses {
     }
 }
 
-/// In the room's terms. It is ignored from the start if its authors did it themselves, as after `/clear`.
-fn described(room: &Room, developer: &Developer, place: &Place, found: FoundLoss) -> Loss {
+/// A scout's finding as a row. It starts out ignored if its authors did it themselves: the scout knows
+/// them by their sessions, so after `/clear` it takes them for strangers.
+fn loss_from(room: &Room, developer: &Developer, place: &Place, found: FoundLoss) -> Loss {
     let peer = |author: Option<&Author>| commands::peer_of(room, developer, author);
     let suspect = |culprit: &Culprit| {
         let Peer { id, name, .. } = peer(Some(&culprit.author));
@@ -60,7 +61,7 @@ fn described(room: &Room, developer: &Developer, place: &Place, found: FoundLoss
         };
         !found.culprits.is_empty() && found.culprits.iter().all(is_own)
     };
-    let is_meant = found.files.iter().flat_map(|file| &file.authors).all(by_its_author);
+    let is_by_its_authors = found.files.iter().flat_map(|file| &file.authors).all(by_its_author);
     let victim = |author: &Option<Author>| {
         let Peer { id, name, .. } = peer(author.as_ref());
         Victim { agent: Some(id).filter(|id| !id.is_empty()), name }
@@ -78,7 +79,7 @@ fn described(room: &Room, developer: &Developer, place: &Place, found: FoundLoss
         suspects: found.culprits.iter().take(MAX_SUSPECTS).map(suspect).collect(),
         files: found.files.iter().map(file).collect(),
         is_removed: false,
-        state: if is_meant { LossState::Ignored } else { LossState::Open },
+        state: if is_by_its_authors { LossState::Ignored } else { LossState::Open },
         at: room.now,
     }
 }
@@ -114,7 +115,7 @@ fn paths_of(loss: &Loss) -> String {
     text::listed(loss.files.iter().map(|file| &file.path), 3)
 }
 
-/// Tells each about its own files. A subagent that has returned is answered for by its parent.
+/// Tells each author about its own files. In place of a subagent that has finished, its parent is told.
 fn tell_authors(
     room: &mut Room,
     about: &LossId,
@@ -122,15 +123,19 @@ fn tell_authors(
     audiences: &[Audience],
     notice: impl Fn(&[&LostFile]) -> Notice,
 ) {
-    let hearers_of = |file: &LostFile| -> Vec<AgentId> {
+    let recipients_of = |file: &LostFile| -> Vec<AgentId> {
         let agents =
             file.authors.iter().filter_map(|victim| room.rows().answerable_for(victim.agent.as_ref()?));
         agents.filter(|agent| !agent.has_ended()).map(|agent| agent.id.clone()).collect()
     };
-    let hearers: Vec<Vec<AgentId>> = files.iter().map(hearers_of).collect();
-    for agent in input::distinct(hearers.iter().flatten()) {
-        let theirs: Vec<&LostFile> =
-            files.iter().zip(&hearers).filter(|(_, all)| all.contains(agent)).map(|(file, _)| file).collect();
+    let recipients: Vec<Vec<AgentId>> = files.iter().map(recipients_of).collect();
+    for agent in input::distinct(recipients.iter().flatten()) {
+        let theirs: Vec<&LostFile> = files
+            .iter()
+            .zip(&recipients)
+            .filter(|(_, all)| all.contains(agent))
+            .map(|(file, _)| file)
+            .collect();
         audiences
             .iter()
             .for_each(|audience| delivery::post_to(room, *audience, agent, notice(&theirs), Some(about)));

@@ -1,8 +1,8 @@
 //! The rules of the room. State, a request and the time go in; an answer and changes to rows come out.
 //!
-//! Nothing here does I/O or reads a clock. Each subject (`agents`, `overlap`, `turns` and so on) owns
-//! its tables: anyone may read them, and only the owner has the key that the [`Ledger`] asks of a
-//! writer. When a turn ends, `sessions` cannot drop the agent's holds itself; it asks `turns` to.
+//! Nothing here does I/O or reads a clock. Each subject, which is a module such as `agents` or `turns`,
+//! owns its tables: anyone may read them, but a write to the [`Ledger`] takes the owner's private `OWN`.
+//! When an agent's turn ends, `sessions` cannot free the files that it holds; it asks `turns` to.
 
 mod advice;
 mod agents;
@@ -54,13 +54,13 @@ pub trait Rule: Request + Clone {
 #[derive(Debug, Clone, Copy)]
 pub struct Requester {
     /// Their name is proven, by a token or by the local socket.
-    pub is_known: bool,
+    pub is_authenticated: bool,
     /// They will confirm each message that they print, so handing one over does not yet deliver it.
     pub sends_receipts: bool,
 }
 
 impl Requester {
-    const IN_PROCESS: Self = Self { is_known: true, sends_receipts: false };
+    const IN_PROCESS: Self = Self { is_authenticated: true, sends_receipts: false };
 }
 
 /// A clock that is this far behind the room's has been corrected, and has not merely jittered.
@@ -70,13 +70,15 @@ pub struct Room {
     requester: Requester,
     ledger: Ledger,
     now: Timestamp,
+    /// When deadlines are next checked.
     next_sweep: Timestamp,
+    /// When old rows are next removed.
     next_clearout: Timestamp,
     /// A control room is attached, so a person may answer soon.
     attended: bool,
-    /// Those who spoke in the request under way.
+    /// The agents that the request under way came from. Their declared intents are renewed at the commit.
     heard_from: Vec<AgentId>,
-    /// Each agent's edit that its hook is waiting to have merged on trial. It matters for a moment, so it is not stored.
+    /// For each agent whose hook waits for a trial merge, the clone and the seq of its edit. It is not stored.
     awaited_verdicts: std::collections::HashMap<AgentId, (CloneId, Seq)>,
     updates: Vec<Update>,
 }
@@ -156,14 +158,14 @@ impl Room {
         }
     }
 
-    /// After a start or a sleep, when agents had no way to be heard.
+    /// Puts deadlines off after a start or a sleep, during which no agent could reach the room.
     pub fn resume(&mut self, now: Timestamp) {
         self.now = self.now.max(now);
         expiry::grant_grace(self);
         self.commit();
     }
 
-    /// Puts an act of administration that the rules have no part in into the audit trail.
+    /// Audits what the server does without the rules, such as making a token.
     pub fn record_administration(
         &mut self,
         action: &str,
@@ -195,8 +197,8 @@ impl Room {
         agent.id == *other || self.ledger.get(other).is_some_and(|other| agent.is_kin(other))
     }
 
-    /// Says whether an id was never given out, or is too old to be kept.
-    fn missing(&self, kind: &str, prefix: &str, id: &str) -> Rejection {
+    /// The rejection for an id that names no row. It says whether this room may ever have given that out.
+    fn unknown_id(&self, kind: &str, prefix: &str, id: &str) -> Rejection {
         let id = text::stored_name(id, input::NAME_CHARS);
         let number = id.strip_prefix(prefix).and_then(|number| number.parse().ok()).map(Seq);
         Rejection::Unknown(match number {

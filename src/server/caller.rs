@@ -82,7 +82,7 @@ impl Caller {
 
     /// Whether the caller's name is proven. Where the link alone can write, anyone can claim any name, or
     /// make a token for it.
-    pub fn is_known(&self, registry: &Registry) -> bool {
+    pub fn is_authenticated(&self, registry: &Registry) -> bool {
         let is_secured =
             registry.rooms.get(&self.room).is_some_and(|room| room.settings.token_mode != TokenMode::Off);
         self.credentials.is_none() || (is_secured && self.token.is_some())

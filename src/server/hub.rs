@@ -219,7 +219,7 @@ impl Hub {
             || matches!(request.case(), Case::SubmitVerdict(..) | Case::ResolvePath(..));
         let (room, key) = (caller.room, caller.request_key.clone());
         let sender = Requester {
-            is_known: caller.is_known(&self.registry.borrow()),
+            is_authenticated: caller.is_authenticated(&self.registry.borrow()),
             sends_receipts: caller.sends_receipts,
         };
         let work = move |writer: &mut Writer| {

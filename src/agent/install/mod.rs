@@ -63,7 +63,7 @@ pub fn apply(dirs: &Dirs, plan: &[Rewrite]) -> anyhow::Result<()> {
 fn launch_for(target: &Integration, scope: Scope) -> anyhow::Result<Launch> {
     match scope {
         // With `core.hooksPath`, a git hook may be a file that the team shares: no place for this user's path.
-        Scope::User(Some(checkout)) if target.is_git() && is_in_work_tree(target, checkout) => {
+        Scope::User(Some(checkout)) if target.uses_git_hook() && is_in_work_tree(target, checkout) => {
             Ok(Launch { for_project: false, ..Launch::for_project() })
         }
         Scope::User(_) => Launch::for_user(),

@@ -1,6 +1,6 @@
 //! aider. It has no hooks, but commits each edit and signs the commit, so git's hook can name it.
 
-use super::{Ability, BARE, Integration, git};
+use super::{Ability, DEFAULTS, Integration, git};
 
 pub static AIDER: Integration = Integration {
     name: "aider",
@@ -8,8 +8,8 @@ pub static AIDER: Integration = Integration {
     program: Some("aider"),
     abilities: &[Ability::Commits],
     hooks: git::HOOKS,
-    switched_off: git::switched_off,
-    ..BARE
+    why_skipped: git::why_skipped,
+    ..DEFAULTS
 };
 
 /// By its settings, it adds "(aider)" to the author's name, or names itself as a co-author.

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::Ability::*;
 use super::entries::*;
 use super::fields::*;
-use super::{BARE, Dialect, Evidence, Integration, Setting, json, plugins};
+use super::{DEFAULTS, Dialect, Integration, Setting, Source, json, plugins};
 use crate::agent::event::Tool;
 use crate::agent::event::edit::{Change, Edit, FileEdit};
 use crate::agent::settings::launch::Launch;
@@ -17,8 +17,8 @@ pub static AMP: Integration = Integration {
     name: "amp",
     title: "Amp",
     folder,
-    evidence: Evidence::Read("its plugin reference"),
-    abilities: &[Gate, HearsAtPrompts, HearsAfterTools, Notes],
+    source: Source::ReadFrom("its plugin reference"),
+    abilities: &[Gate, HearsAtPrompts, HearsAfterTools, ShowsNotes],
     hooks: &[Setting {
         file: |scope| scope.file(folder(), "plugins/agentmash-tui.ts", ".amp/plugins/agentmash-tui.ts"),
         part: |launch| plugins::plugin(&Launch { wake: false, ..launch.clone() }, "amp", plugins::AMP),
@@ -33,16 +33,17 @@ pub static AMP: Integration = Integration {
         encode: json::encode,
         sends_original: false,
     }),
-    ..BARE
+    ..DEFAULTS
 };
 
 fn folder() -> Option<PathBuf> {
     in_config("amp")
 }
 
-fn tool(name: &str, found: &Value) -> Option<Tool> {
-    let (shell, arguments) = (&found["shell"], &found["arguments"]);
-    let paths: Vec<&str> = found["files"].as_array()?.iter().filter_map(Value::as_str).collect();
+/// `call` is what our plugin sends: the `arguments`, with the `files` or the `shell` command in them.
+fn tool(name: &str, call: &Value) -> Option<Tool> {
+    let (shell, arguments) = (&call["shell"], &call["arguments"]);
+    let paths: Vec<&str> = call["files"].as_array()?.iter().filter_map(Value::as_str).collect();
     match paths[..] {
         _ if shell.is_object() => shell_of(shell.text("command"), shell.text("dir")),
         [] if name == "Read" => read_of(arguments.text("path")),

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::Ability::*;
 use super::entries::*;
 use super::fields::*;
-use super::{BARE, Dialect, Evidence, Integration, Setting, claude_format};
+use super::{DEFAULTS, Dialect, Integration, Setting, Source, claude_format};
 use crate::agent::event::edit::{Change, Edit, FileEdit, Replacement};
 use crate::agent::event::{Event, HookInput, Tool};
 use crate::agent::settings::launch::Launch;
@@ -18,7 +18,7 @@ pub static AUGGIE: Integration = Integration {
     title: "Auggie",
     folder,
     program: Some("auggie"),
-    evidence: Evidence::Read("its package 0.36.0"),
+    source: Source::ReadFrom("its package 0.36.0"),
     abilities: &[Gate, HearsAfterTools],
     hooks: &[Setting { file, part: hooks }],
     server: Some(Setting { file, part: server }),
@@ -28,7 +28,7 @@ pub static AUGGIE: Integration = Integration {
         encode: claude_format::encode,
         sends_original: false,
     }),
-    ..BARE
+    ..DEFAULTS
 };
 
 const EVENTS: &[Registration] = &[

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::Ability::*;
 use super::entries::*;
 use super::fields::*;
-use super::{BARE, Dialect, Evidence, Integration, Setting, claude_format};
+use super::{DEFAULTS, Dialect, Integration, Setting, Source, claude_format};
 use crate::agent::event::edit::{Change, Edit};
 use crate::agent::event::{Event, HookInput, Tool};
 use crate::agent::settings::launch::{Launch, WAKE_LIMIT};
@@ -19,8 +19,8 @@ pub static CLAUDE: Integration = Integration {
     title: "Claude Code",
     folder,
     program: Some("claude"),
-    evidence: Evidence::Run("2.1.358"),
-    abilities: &[Gate, HearsAtPrompts, HearsAfterTools, Notes, Wakes],
+    source: Source::TestedWith("2.1.358"),
+    abilities: &[Gate, HearsAtPrompts, HearsAfterTools, ShowsNotes, Wakes],
     questions: &[ASKS_BEFORE_A_TOOL, "once about a project's MCP server"],
     hooks: &[Setting {
         file: |scope| scope.file(folder(), "settings.json", ".claude/settings.json"),
@@ -36,14 +36,14 @@ pub static CLAUDE: Integration = Integration {
         },
         part: server,
     }),
-    switched_off,
+    why_skipped,
     dialect: Some(Dialect {
         decode,
         listeners: claude_format::listeners,
         encode: claude_format::encode,
         sends_original: true,
     }),
-    ..BARE
+    ..DEFAULTS
 };
 
 const EVENTS: &[Registration] = &[
@@ -80,7 +80,7 @@ fn hooks(launch: &Launch) -> Part {
     Part::Hooks { entries, layout: Layout::Plain }
 }
 
-fn switched_off(file: &Path, scope: Scope) -> Option<String> {
+fn why_skipped(file: &Path, scope: Scope) -> Option<String> {
     if let Err(error) = serde_json::from_str::<Value>(settings::read(file).trim_start_matches('\u{feff}')) {
         return Some(format!(
             "it ignores all of {}, which has a comment or a trailing comma near line {}: remove that",

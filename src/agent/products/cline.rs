@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::Ability::*;
 use super::entries::*;
 use super::fields::*;
-use super::{BARE, Dialect, Evidence, Integration, Setting};
+use super::{DEFAULTS, Dialect, Integration, Setting, Source};
 use crate::agent::event::edit::{Change, Edit};
 use crate::agent::event::{Event, HookInput, Reply, Tool};
 use crate::agent::settings::{Part, Scope};
@@ -27,7 +27,7 @@ pub static CLINE: Integration = Integration {
     title: "Cline CLI",
     folder,
     program: Some("cline"),
-    evidence: Evidence::Run("3.0.65"),
+    source: Source::TestedWith("3.0.65"),
     abilities: &[Gate, HearsAfterTools],
     hooks: scripts![
         "PreToolUse",
@@ -47,7 +47,7 @@ pub static CLINE: Integration = Integration {
         encode,
         sends_original: false,
     }),
-    ..BARE
+    ..DEFAULTS
 };
 
 fn folder() -> Option<PathBuf> {

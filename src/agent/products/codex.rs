@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::Ability::*;
 use super::entries::*;
 use super::fields::*;
-use super::{Dialect, Evidence, Integration, Setting, claude_format};
+use super::{Dialect, Integration, Setting, Source, claude_format};
 use crate::agent::event::{HookInput, Tool};
 use crate::agent::settings::launch::{Launch, WAKE_LIMIT};
 use crate::agent::settings::{self, Layout, Part, Scope};
@@ -18,8 +18,8 @@ pub static CODEX: Integration = Integration {
     title: "Codex CLI",
     folder,
     program: Some("codex"),
-    evidence: Evidence::Run("0.177.3"),
-    abilities: &[Gate, HearsAtPrompts, HearsAfterTools, Notes, Wakes],
+    source: Source::TestedWith("0.177.3"),
+    abilities: &[Gate, HearsAtPrompts, HearsAfterTools, ShowsNotes, Wakes],
     questions: &["to review the hooks, which it skips until you have", "before an MCP tool that writes"],
     hooks: &[Setting { file: |scope| scope.file(folder(), "hooks.json", ".codex/hooks.json"), part: hooks }],
     server: Some(Setting {
@@ -28,7 +28,7 @@ pub static CODEX: Integration = Integration {
     }),
     // After about 30 s it hands control back to the model, with no answer.
     longest_tool_call: Duration::from_secs(25),
-    switched_off,
+    why_skipped,
     dialect: Some(Dialect {
         decode,
         listeners: claude_format::listeners,
@@ -78,7 +78,7 @@ fn hooks(launch: &Launch) -> Part {
 }
 
 /// It records each hook that a person has reviewed in its config, under the name of the hook's file.
-fn switched_off(file: &Path, _: Scope) -> Option<String> {
+fn why_skipped(file: &Path, _: Scope) -> Option<String> {
     let config = folder().map(|folder| settings::read(&folder.join("config.toml"))).unwrap_or_default();
     let features = config.parse::<toml_edit::DocumentMut>().unwrap_or_default().remove("features");
     if features.is_some_and(|features| features.get("hooks").and_then(|on| on.as_bool()) == Some(false)) {

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use super::entries::*;
-use super::{BARE, Evidence, Integration, Setting};
+use super::{DEFAULTS, Integration, Setting, Source};
 
 pub static CONTINUE: Integration = Integration {
     name: "continue",
     title: "Continue",
     folder,
-    evidence: Evidence::Read("its source"),
+    source: Source::ReadFrom("its source"),
     questions: &[ASKS_BEFORE_A_TOOL],
     server: Some(Setting {
         file: |scope| {
@@ -17,7 +17,7 @@ pub static CONTINUE: Integration = Integration {
         },
         part: server,
     }),
-    ..BARE
+    ..DEFAULTS
 };
 
 fn folder() -> Option<PathBuf> {

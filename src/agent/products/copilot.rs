@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::Ability::*;
 use super::entries::*;
 use super::fields::*;
-use super::{Dialect, Evidence, Integration, Setting};
+use super::{Dialect, Integration, Setting, Source};
 use crate::agent::event::{Event, HookInput, Reply, Tool};
 use crate::agent::settings::launch::Launch;
 use crate::agent::settings::{Layout, Part, Scope};
@@ -20,7 +20,7 @@ pub static COPILOT: Integration = Integration {
     title: "Copilot CLI",
     folder,
     program: Some("copilot"),
-    evidence: Evidence::Run("1.0.102"),
+    source: Source::TestedWith("1.0.102"),
     abilities: &[Gate, HearsAtPrompts, HearsAfterTools],
     questions: &["to trust the folder", ASKS_BEFORE_A_TOOL],
     hooks: &[Setting {
@@ -38,7 +38,7 @@ pub static COPILOT: Integration = Integration {
     }),
     // A call fails at 180 s.
     longest_tool_call: Duration::from_secs(170),
-    switched_off,
+    why_skipped,
     dialect: Some(Dialect { decode, listeners, encode, sends_original: false }),
 };
 
@@ -67,7 +67,7 @@ fn hooks(launch: &Launch) -> Part {
     Part::Hooks { entries: EVENTS.iter().map(entry).collect(), layout: Layout::Versioned }
 }
 
-fn switched_off(file: &Path, scope: Scope) -> Option<String> {
+fn why_skipped(file: &Path, scope: Scope) -> Option<String> {
     let project_files = [".github/copilot/settings.json", ".github/copilot/settings.local.json"];
     switch_in("disableAllHooks", file, scope, &project_files)
         .or_else(|| switch_in("disableAllHooks", &folder()?.join("settings.json"), scope, &[]))

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::Ability::*;
 use super::entries::*;
 use super::fields::*;
-use super::{BARE, Dialect, Evidence, Integration, Setting};
+use super::{DEFAULTS, Dialect, Integration, Setting, Source};
 use crate::agent::event::edit::{Change, Edit};
 use crate::agent::event::{Event, HookInput, Reply, Tool};
 use crate::agent::settings::launch::Launch;
@@ -19,7 +19,7 @@ pub static CURSOR: Integration = Integration {
     title: "Cursor",
     folder,
     program: Some("cursor"),
-    evidence: Evidence::Read("its manual and SDK 1.5.3"),
+    source: Source::ReadFrom("its manual and SDK 1.5.3"),
     abilities: &[Gate, HearsAtPrompts, HearsAfterTools],
     questions: &["to trust the workspace", "about the MCP server"],
     hooks: &[Setting { file: |scope| scope.file(folder(), "hooks.json", ".cursor/hooks.json"), part: hooks }],
@@ -28,7 +28,7 @@ pub static CURSOR: Integration = Integration {
         part: server,
     }),
     dialect: Some(Dialect { decode, listeners, encode, sends_original: false }),
-    ..BARE
+    ..DEFAULTS
 };
 
 const EVENTS: &[Registration] = &[

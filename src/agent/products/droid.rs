@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::Ability::*;
 use super::entries::*;
 use super::fields::*;
-use super::{BARE, Dialect, Evidence, Integration, Setting, claude_format};
+use super::{DEFAULTS, Dialect, Integration, Setting, Source, claude_format};
 use crate::agent::event::Tool;
 use crate::agent::settings::{Layout, Part, Scope};
 
@@ -16,7 +16,7 @@ pub static DROID: Integration = Integration {
     name: "droid",
     title: "Droid",
     folder,
-    evidence: Evidence::Read("its manual and package 0.225.2"),
+    source: Source::ReadFrom("its manual and package 0.225.2"),
     abilities: &[Gate, HearsAtPrompts, HearsAfterTools],
     questions: &[ASKS_BEFORE_A_TOOL],
     hooks: &[
@@ -38,14 +38,14 @@ pub static DROID: Integration = Integration {
         file: |scope| scope.file(folder(), "mcp.json", ".factory/mcp.json"),
         part: server,
     }),
-    switched_off,
+    why_skipped,
     dialect: Some(Dialect {
         decode: |event, payload| claude_format::decode(event, payload, &tool),
         listeners: |event| if matches!(event, "UserPromptSubmit" | "PostToolUse") { MODEL } else { NOBODY },
         encode: claude_format::encode,
         sends_original: false,
     }),
-    ..BARE
+    ..DEFAULTS
 };
 
 const EVENTS: &[Registration] = &[
@@ -62,7 +62,7 @@ fn folder() -> Option<PathBuf> {
     Some(folder_in("FACTORY_HOME_OVERRIDE").or_else(|| folder_in("HOME"))?.join(".factory"))
 }
 
-fn switched_off(file: &Path, scope: Scope) -> Option<String> {
+fn why_skipped(file: &Path, scope: Scope) -> Option<String> {
     [file.to_owned(), file.with_file_name("hooks.json")]
         .iter()
         .find_map(|file| switch_in("hooksDisabled", file, scope, &[".factory/settings.json"]))

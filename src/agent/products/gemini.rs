@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::Ability::*;
 use super::entries::*;
 use super::fields::*;
-use super::{BARE, Dialect, Evidence, Integration, Setting, claude_format};
+use super::{DEFAULTS, Dialect, Integration, Setting, Source, claude_format};
 use crate::agent::event::edit::Edit;
 use crate::agent::event::{Event, HookInput, Reply, Tool};
 use crate::agent::settings::launch::{Launch, NAME};
@@ -20,14 +20,14 @@ pub static GEMINI: Integration = Integration {
     title: "Gemini CLI",
     folder,
     program: Some("gemini"),
-    evidence: Evidence::Run("0.72.0"),
-    abilities: &[Gate, HearsAtPrompts, HearsAfterTools, Notes],
+    source: Source::TestedWith("0.72.0"),
+    abilities: &[Gate, HearsAtPrompts, HearsAfterTools, ShowsNotes],
     questions: &["to trust the folder, or it runs no hooks", ASKS_BEFORE_A_TOOL],
     hooks: &[Setting { file, part: hooks }],
     server: Some(Setting { file, part: server }),
-    switched_off,
+    why_skipped,
     dialect: Some(Dialect { decode, listeners, encode, sends_original: false }),
-    ..BARE
+    ..DEFAULTS
 };
 
 const EVENTS: &[Registration] = &[
@@ -58,7 +58,7 @@ fn hooks(launch: &Launch) -> Part {
     Part::Hooks { entries: grouped(EVENTS, hook), layout: Layout::Plain }
 }
 
-fn switched_off(file: &Path, _: Scope) -> Option<String> {
+fn why_skipped(file: &Path, _: Scope) -> Option<String> {
     let (config, file) = (settings_in(file)["hooksConfig"].clone(), file.display());
     if config["enabled"] == false {
         return Some(format!("`hooksConfig.enabled` is false in {file}: set it to true"));

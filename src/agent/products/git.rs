@@ -2,17 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Ability, BARE, Evidence, Integration, Setting};
+use super::{Ability, DEFAULTS, Integration, Setting, Source};
 use crate::agent::settings::{Part, Scope};
 
 pub static GIT: Integration = Integration {
     name: "git",
     title: "git",
-    evidence: Evidence::Run("the installed one"),
+    source: Source::TestedWith("the installed one"),
     abilities: &[Ability::Commits],
     hooks: HOOKS,
-    switched_off,
-    ..BARE
+    why_skipped,
+    ..DEFAULTS
 };
 
 pub const HOOKS: &[Setting] =
@@ -23,7 +23,7 @@ fn file(scope: Scope) -> Option<PathBuf> {
     Some(checkout?.hooks_dir().ok()?.join("post-commit"))
 }
 
-pub fn switched_off(file: &Path, _: Scope) -> Option<String> {
+pub fn why_skipped(file: &Path, _: Scope) -> Option<String> {
     rustix::fs::access(file, rustix::fs::Access::EXEC_OK)
         .is_err()
         .then(|| format!("git skips a hook that is not executable: run `chmod +x {}`", file.display()))

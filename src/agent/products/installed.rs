@@ -21,7 +21,7 @@ impl Integration {
         self.hook_files(scope).next()
     }
 
-    /// A plain search, since a project's hook asks this at every step.
+    /// It searches the text and parses nothing, since a project's hook asks this each time that it runs.
     pub fn has_user_hooks(&self) -> bool {
         self.hooks_file(Scope::User(None)).is_some_and(|file| read(&file).lines().any(is_our_hook))
     }
@@ -41,17 +41,18 @@ impl Integration {
                 .find_map(|servers| servers[NAME]["command"].as_str())
                 .map(String::from);
         }
-        // git's hook is there for git, unless an agent that shares it is installed.
-        if self.is_git() && self.program.is_some() && !self.is_installed() {
+        // aider reports through git's hook, so finding that hook says nothing of an aider that is not installed.
+        if self.uses_git_hook() && self.program.is_some() && !self.is_installed() {
             return None;
         }
         let hooks = self.our_hooks(scope);
+        // The first word of the command. Cursor's is wrapped in `{ …; }`.
         shlex::Shlex::new(hooks.iter().find(|command| !command.contains(" --wake"))?).find(|word| word != "{")
     }
 
     /// Why the agent itself would skip hooks that are registered, and the fix.
     pub fn why_hooks_are_skipped(&self, scope: Scope) -> Option<String> {
-        (self.switched_off)(&self.hooks_file(scope)?, scope)
+        (self.why_skipped)(&self.hooks_file(scope)?, scope)
     }
 
     /// The file in which AgentMash's own hooks report this agent to the room at `address`.
@@ -64,10 +65,10 @@ impl Integration {
         let personal = shared.with_extension("local.json");
         let mut files = [shared, personal].into_iter().chain(self.hooks_file(Scope::User(None)));
         let file = files.find(|file| has_agentmash_hooks(&read(file)))?;
-        // Theirs take the room from the environment, else from the repository's files.
-        let is_proposed =
+        // AgentMash's hooks take their room from the environment, else from the repository's files.
+        let is_named_in_files =
             || find::proposal(checkout).ok().flatten().is_some_and(|theirs| theirs.address == *address);
-        (variable("ROOM").is_some() || is_proposed()).then_some(file)
+        (variable("ROOM").is_some() || is_named_in_files()).then_some(file)
     }
 }
 

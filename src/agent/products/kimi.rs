@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::Ability::*;
 use super::entries::*;
 use super::fields::*;
-use super::{BARE, Dialect, Evidence, Integration, Setting, claude_format};
+use super::{DEFAULTS, Dialect, Integration, Setting, Source, claude_format};
 use crate::agent::event::edit::{Change, Edit};
 use crate::agent::event::{Event, HookInput, Reply, Tool};
 use crate::agent::settings::{Part, Scope};
@@ -17,7 +17,7 @@ pub static KIMI: Integration = Integration {
     title: "Kimi Code",
     folder,
     program: Some("kimi"),
-    evidence: Evidence::Run("2.1.0"),
+    source: Source::TestedWith("2.1.0"),
     abilities: &[Gate, HearsAtPrompts],
     questions: &[ASKS_BEFORE_A_TOOL],
     hooks: &[Setting {
@@ -37,7 +37,7 @@ pub static KIMI: Integration = Integration {
         encode,
         sends_original: false,
     }),
-    ..BARE
+    ..DEFAULTS
 };
 
 const EVENTS: &[(&str, u32)] = &[

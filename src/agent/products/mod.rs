@@ -79,7 +79,7 @@ pub struct Integration {
     folder: fn() -> Option<PathBuf>,
     /// With this on `PATH` it does too. `None` where unrelated programs go by the same name.
     program: Option<&'static str>,
-    pub evidence: Evidence,
+    pub source: Source,
     abilities: &'static [Ability],
     /// What it will still ask its person, since we approve nothing for them.
     pub questions: &'static [&'static str],
@@ -88,33 +88,33 @@ pub struct Integration {
     /// How long an MCP tool may take before the agent gives up on it.
     pub longest_tool_call: Duration,
     /// Why it would skip the hooks that are registered in this file, and the fix.
-    switched_off: fn(&Path, Scope) -> Option<String>,
+    why_skipped: fn(&Path, Scope) -> Option<String>,
     dialect: Option<Dialect>,
 }
 
-/// An agent that has nothing, for the others to start from.
-const BARE: Integration = Integration {
+/// What an entry leaves out: no settings, hooks or MCP server.
+const DEFAULTS: Integration = Integration {
     name: "",
     title: "",
     folder: || None,
     program: None,
-    evidence: Evidence::Read("its manual"),
+    source: Source::ReadFrom("its manual"),
     abilities: &[],
     questions: &[],
     hooks: &[],
     server: None,
     longest_tool_call: Duration::MAX,
-    switched_off: |_, _| None,
+    why_skipped: |_, _| None,
     dialect: None,
 };
 
-/// What an entry rests on.
+/// Where the facts in an entry come from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Evidence {
+pub enum Source {
     /// The tests run the real program, at these versions.
-    Run(&'static str),
-    /// It has never been run with our entries, which come from this source.
-    Read(&'static str),
+    TestedWith(&'static str),
+    /// It has never been run with our entries, which follow this document or package.
+    ReadFrom(&'static str),
 }
 
 /// What an agent's hooks allow. The conformance tests hold each entry to what it claims.
@@ -122,10 +122,12 @@ pub enum Evidence {
 enum Ability {
     /// An edit can wait and be refused, and the model is told why.
     Gate,
+    /// A hook can add text for the model to a prompt.
     HearsAtPrompts,
+    /// Likewise to the result of a tool.
     HearsAfterTools,
     /// A note can be shown to its person.
-    Notes,
+    ShowsNotes,
     /// A message can start a turn while it is idle.
     Wakes,
     /// It has no hooks of its own, and git's hook reports its commits.
@@ -198,7 +200,7 @@ pub fn of_commit(authors: &str) -> Option<Product> {
 
 impl Integration {
     /// Its hook is git's, which belongs to one repository, and cannot be committed.
-    pub fn is_git(&self) -> bool {
+    pub fn uses_git_hook(&self) -> bool {
         self.abilities.contains(&Ability::Commits)
     }
 

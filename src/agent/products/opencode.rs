@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::Ability::*;
 use super::entries::*;
 use super::fields::*;
-use super::{BARE, Dialect, Evidence, Integration, Setting, json, plugins};
+use super::{DEFAULTS, Dialect, Integration, Setting, Source, json, plugins};
 use crate::agent::event::Tool;
 use crate::agent::settings::Part;
 use crate::agent::settings::launch::Launch;
@@ -15,8 +15,8 @@ pub static OPENCODE: Integration = Integration {
     title: "OpenCode",
     folder: || in_config("opencode"),
     program: Some("opencode"),
-    evidence: Evidence::Run("1.19.5, 2.2.5"),
-    abilities: &[Gate, HearsAtPrompts, HearsAfterTools, Notes, Wakes],
+    source: Source::TestedWith("1.19.5, 2.2.5"),
+    abilities: &[Gate, HearsAtPrompts, HearsAfterTools, ShowsNotes, Wakes],
     hooks: &[Setting {
         file: |scope| {
             scope.file(
@@ -31,9 +31,9 @@ pub static OPENCODE: Integration = Integration {
         file: |scope| scope.file(in_config("opencode"), "opencode.json", "opencode.json"),
         part: local_server,
     }),
-    switched_off: |_, _| without_plugins("OPENCODE_PURE"),
+    why_skipped: |_, _| without_plugins("OPENCODE_PURE"),
     dialect: Some(DIALECT),
-    ..BARE
+    ..DEFAULTS
 };
 
 pub static KILO: Integration = Integration {
@@ -41,8 +41,8 @@ pub static KILO: Integration = Integration {
     title: "Kilo",
     folder: || in_config("kilo"),
     program: Some("kilocode"),
-    evidence: Evidence::Run("7.7.9"),
-    abilities: &[Gate, HearsAtPrompts, HearsAfterTools, Notes, Wakes],
+    source: Source::TestedWith("7.7.9"),
+    abilities: &[Gate, HearsAtPrompts, HearsAfterTools, ShowsNotes, Wakes],
     hooks: &[Setting {
         file: |scope| {
             scope.file(in_config("kilo"), "plugin/agentmash-tui.js", ".kilo/plugin/agentmash-tui.js")
@@ -53,9 +53,9 @@ pub static KILO: Integration = Integration {
         file: |scope| scope.file(in_config("kilo"), "kilo.json", "kilo.json"),
         part: local_server,
     }),
-    switched_off: |_, _| without_plugins("KILO_PURE"),
+    why_skipped: |_, _| without_plugins("KILO_PURE"),
     dialect: Some(DIALECT),
-    ..BARE
+    ..DEFAULTS
 };
 
 const DIALECT: Dialect = Dialect {

@@ -7,21 +7,21 @@ use serde_json::Value;
 use super::Ability::*;
 use super::entries::*;
 use super::fields::*;
-use super::{BARE, Dialect, Evidence, Integration, Setting, json, plugins};
+use super::{DEFAULTS, Dialect, Integration, Setting, Source, json, plugins};
 use crate::agent::event::Tool;
 
 pub static PI: Integration = Integration {
     name: "pi",
     title: "pi",
     folder,
-    evidence: Evidence::Run("1.11.0"),
-    abilities: &[Gate, HearsAtPrompts, HearsAfterTools, Notes, Wakes],
+    source: Source::TestedWith("1.11.0"),
+    abilities: &[Gate, HearsAtPrompts, HearsAfterTools, ShowsNotes, Wakes],
     hooks: &[Setting {
         file: |scope| scope.file(folder(), "extensions/agentmash-tui.js", ".pi/extensions/agentmash-tui.js"),
         part: |launch| plugins::plugin(launch, "pi", plugins::PI),
     }],
     server: Some(Setting { file: |scope| scope.file(folder(), "mcp.json", ".pi/mcp.json"), part: server }),
-    switched_off: |file, _| {
+    why_skipped: |file, _| {
         let settings = file.parent()?.with_file_name("settings.json");
         let is_ours = |entry: &str| entry.starts_with(['-', '!']) && entry.contains("agentmash-tui");
         let is_excluded =
@@ -36,7 +36,7 @@ pub static PI: Integration = Integration {
         encode: json::encode,
         sends_original: false,
     }),
-    ..BARE
+    ..DEFAULTS
 };
 
 fn folder() -> Option<PathBuf> {

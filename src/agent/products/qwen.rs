@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::Ability::*;
 use super::entries::*;
 use super::fields::*;
-use super::{BARE, Dialect, Evidence, Integration, Setting, claude_format};
+use super::{DEFAULTS, Dialect, Integration, Setting, Source, claude_format};
 use crate::agent::event::edit::{Change, Edit};
 use crate::agent::event::{HookInput, Tool};
 use crate::agent::settings::Scope;
@@ -18,14 +18,14 @@ pub static QWEN: Integration = Integration {
     title: "Qwen Code",
     folder,
     program: Some("qwen"),
-    evidence: Evidence::Run("0.24.4"),
-    abilities: &[Gate, HearsAtPrompts, HearsAfterTools, Notes],
+    source: Source::TestedWith("0.24.4"),
+    abilities: &[Gate, HearsAtPrompts, HearsAfterTools, ShowsNotes],
     questions: &[ASKS_BEFORE_A_TOOL],
     hooks: &[Setting { file, part: |launch| command_hooks(launch, "qwen", EVENTS) }],
     server: Some(Setting { file, part: server }),
-    switched_off: |file, scope| switch_in("disableAllHooks", file, scope, &[".qwen/settings.json"]),
+    why_skipped: |file, scope| switch_in("disableAllHooks", file, scope, &[".qwen/settings.json"]),
     dialect: Some(Dialect { decode, listeners, encode: claude_format::encode, sends_original: false }),
-    ..BARE
+    ..DEFAULTS
 };
 
 const EVENTS: &[Registration] = &[

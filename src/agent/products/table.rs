@@ -1,6 +1,6 @@
 //! The registry as the table that `init --list` prints and the manual shows.
 
-use super::{ALL, Ability, Evidence, Integration};
+use super::{ALL, Ability, Integration, Source};
 
 /// In Markdown.
 pub fn table() -> String {
@@ -27,11 +27,11 @@ fn row(agent: &Integration) -> [String; 8] {
         (false, false) if agent.server.is_some() => "MCP answers",
         (false, false) => "Nothing",
     };
-    let checked = match agent.evidence {
-        Evidence::Run(versions) => format!("Run: {versions}"),
-        Evidence::Read(source) => format!("Not run: from {source}"),
+    let checked = match agent.source {
+        Source::TestedWith(versions) => format!("Run: {versions}"),
+        Source::ReadFrom(source) => format!("Not run: from {source}"),
     };
     let (notes, woken, mcp) =
-        (yes(can(Ability::Notes)), yes(can(Ability::Wakes)), yes(agent.server.is_some()));
+        (yes(can(Ability::ShowsNotes)), yes(can(Ability::Wakes)), yes(agent.server.is_some()));
     [agent.title, &format!("`{agent}`"), edits, hears, notes, woken, mcp, &checked].map(String::from)
 }

@@ -211,8 +211,8 @@ fn an_mcp_client_is_known_by_a_whole_word_of_its_name() {
 #[test]
 fn a_version_is_said_to_be_run_only_if_the_real_agent_tests_pin_it() {
     let pins = include_str!("../../../tests/agents/programs.py");
-    for agent in ALL.iter().filter(|agent| !agent.is_git()) {
-        let Evidence::Run(versions) = agent.evidence else { continue };
+    for agent in ALL.iter().filter(|agent| !agent.uses_git_hook()) {
+        let Source::TestedWith(versions) = agent.source else { continue };
         for version in versions.split(", ") {
             assert!(pins.contains(&format!("\"{version}\"")), "{agent} {version}");
         }

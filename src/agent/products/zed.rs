@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::entries::*;
-use super::{BARE, Integration, Setting};
+use super::{DEFAULTS, Integration, Setting};
 
 pub static ZED: Integration = Integration {
     name: "zed",
@@ -14,7 +14,7 @@ pub static ZED: Integration = Integration {
         file: |scope| scope.file(folder(), "settings.json", ".zed/settings.json"),
         part: |launch| server_under("context_servers", launch),
     }),
-    ..BARE
+    ..DEFAULTS
 };
 
 fn folder() -> Option<PathBuf> {

@@ -1,6 +1,6 @@
 //! Secrets that are known by what stands beside them.
 
-use super::shape::{evidence, is_hex};
+use super::shape::{is_hex, randomness};
 use super::{is_listed, place_in, prefix_while};
 
 /// The last word of a name whose value a person chose, so that it may look like any word.
@@ -8,8 +8,8 @@ const PASSWORD_NAMES: &str = "password passwd passphrase passcode pwd pw pass pi
 /// The last word of a name whose value was generated.
 const KEY_NAMES: &str = "secret token key credential credentials creds authorization auth bearer cookie \
     signature sig salt login pat otp";
-/// Names that code and prose use for much else, so that only a made-up value counts after them.
-const WEAK_NAMES: &str = "key pass pin auth login pat sig salt";
+/// Names that code and prose use for much else, so that a value after one must itself look like a secret.
+const AMBIGUOUS_NAMES: &str = "key pass pin auth login pat sig salt";
 const AUTH_SCHEMES: &str = "bearer basic token";
 /// What ends a sentence about a password without being one.
 const NOT_PASSWORDS: &str = "wrong empty blank null none nil string str text invalid valid correct incorrect optional \
@@ -92,18 +92,18 @@ fn is_in_path(before: &str, after: &str) -> bool {
 struct Name<'a> {
     word: &'a str,
     is_password: bool,
-    is_weak: bool,
+    is_ambiguous: bool,
 }
 
 impl<'a> Name<'a> {
     /// `password`, `apiKey`, `--db-pass`, `SECRET_KEY_BASE`.
     fn of(word: &'a str) -> Option<Self> {
         let last_part = word.rsplit(['_', '-', '.']).next()?.trim_end_matches(|c: char| c.is_ascii_digit());
-        let humps = last_part
+        let last_capital = last_part
             .as_bytes()
             .windows(2)
             .rposition(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
-        let last = last_part[humps.map_or(0, |at| at + 1)..].to_ascii_lowercase();
+        let last = last_part[last_capital.map_or(0, |at| at + 1)..].to_ascii_lowercase();
         let is_password = is_listed(PASSWORD_NAMES, &last)
             || (["password", "passwd", "pass"].iter().any(|end| last.ends_with(end))
                 && !is_listed("bypass compass surpass subpass renderpass multipass lowpass highpass", &last));
@@ -114,14 +114,14 @@ impl<'a> Name<'a> {
                 .any(|end| last.ends_with(end))
             || (is_variable && (word.contains("SECRET_") || word == "AGENTMASH_ROOM"));
         let is_api_key = word.to_ascii_lowercase().contains("api");
-        let is_weak = is_listed(WEAK_NAMES, &last) && !is_variable && !is_api_key;
-        (is_password || is_key).then_some(Self { word, is_password, is_weak })
+        let is_ambiguous = is_listed(AMBIGUOUS_NAMES, &last) && !is_variable && !is_api_key;
+        (is_password || is_key).then_some(Self { word, is_password, is_ambiguous })
     }
 
     /// `API_KEY=…`, `--password …`, `"token": "…"`, `PASSWORD '…'`, `<password>…<`: whatever the value looks like.
     fn assigned(&self, after: &'a str) -> Option<&'a str> {
         if let Some((value, _)) = after.strip_prefix('>').and_then(|rest| rest.split_once("</")) {
-            return Some(value).filter(|value| !self.is_weak && !is_reference(value));
+            return Some(value).filter(|value| !self.is_ambiguous && !is_reference(value));
         }
         // Python's `auth=("user", "value")`.
         if let Some((_, second)) =
@@ -133,7 +133,7 @@ impl<'a> Name<'a> {
         // `define('DB_PASSWORD', 'value')`.
         if let Some(rest) = after.strip_prefix(['"', '\'']).and_then(|rest| rest.strip_prefix(',')) {
             let (value, is_quoted) = value_at(rest.trim_start());
-            return (is_quoted && self.word.contains('_') && !self.is_weak && Self::of(value).is_none())
+            return (is_quoted && self.word.contains('_') && !self.is_ambiguous && Self::of(value).is_none())
                 .then_some(value);
         }
         if let Some(rest) =
@@ -160,7 +160,7 @@ impl<'a> Name<'a> {
         let is_header = scheme.is_some() && self.word.eq_ignore_ascii_case("authorization");
         let (value, is_quoted) = value_at(scheme.map_or(rest, |(_, credential)| credential));
         let is_literal = is_quoted && !rest.starts_with('`') && (sign.is_some() || self.is_password);
-        let counts = if self.is_weak {
+        let counts = if self.is_ambiguous {
             (sign.is_some() || is_flag) && looks_chosen(value)
         } else {
             is_sure || is_literal || is_header
@@ -186,26 +186,30 @@ impl<'a> Name<'a> {
         let is_number = value.len() >= 4 && value.bytes().all(|byte| byte.is_ascii_digit());
         let is_prose =
             is_listed(NOT_PASSWORDS, value) || ["ed", "ing", "ly"].iter().any(|end| value.ends_with(end));
-        let is_bare_word =
-            is_announced && ends_clause && !self.is_weak && value.len() >= 4 && !is_prose && !is_code(value);
+        let is_bare_word = is_announced
+            && ends_clause
+            && !self.is_ambiguous
+            && value.len() >= 4
+            && !is_prose
+            && !is_code(value);
         let is_gibberish = value.len() >= 10
-            && evidence(value) > 0
+            && randomness(value) > 0
             && !value.contains(['_', '-'])
             && !is_code(value)
             && !is_hex(value)
-            && !self.is_weak;
+            && !self.is_ambiguous;
         let is_password =
-            self.is_password && (is_bare_word || (is_number && (is_announced || !self.is_weak)));
+            self.is_password && (is_bare_word || (is_number && (is_announced || !self.is_ambiguous)));
         let is_credential =
             self.word == "Bearer" && value.len() >= 8 && value.contains(|c: char| c.is_ascii_digit());
         (is_password
             || is_gibberish
             || is_credential
-            || (looks_chosen(value) && (is_announced || !self.is_weak)))
+            || (looks_chosen(value) && (is_announced || !self.is_ambiguous)))
             .then_some(value)
     }
 
-    /// The made-up words in the same sentence: `the key for staging is …`, `use … as the password`.
+    /// The words in the same sentence that look like secrets: `the key for staging is …`, `use … as the password`.
     fn nearby(&self, before: &'a str, after: &'a str) -> impl Iterator<Item = &'a str> {
         let sentence = after.split(". ").next().unwrap_or_default();
         let is_referred_back =
@@ -220,7 +224,7 @@ impl<'a> Name<'a> {
             before.split_whitespace().rev().take(if is_referred_back { WORDS_BEFORE + 1 } else { 0 });
         let words = sentence.split_whitespace().take(WORDS_AFTER).chain(earlier);
         let has_pair = sentence.contains(" / ") || sentence.contains(':');
-        let is_password = (self.is_password && !self.is_weak)
+        let is_password = (self.is_password && !self.is_ambiguous)
             || (has_pair && is_listed("login creds credentials", self.word));
         let is_verb = is_listed("pin pass", self.word);
         let values = words.map(|word| value_at(word.trim_start_matches(['(', ':', '=', '{', '['])).0);
@@ -248,7 +252,7 @@ fn is_code(value: &str) -> bool {
         let end = end.split(':').next().unwrap_or(end);
         end.starts_with(|c: char| c.is_ascii_alphabetic())
             && end.chars().all(|c| c.is_ascii_alphanumeric())
-            && evidence(end) < 50
+            && randomness(end) < 50
     });
     has_extension
         || value.contains(['(', '<'])
@@ -274,7 +278,8 @@ fn looks_chosen(value: &str) -> bool {
 fn looks_generated(value: &str) -> bool {
     let is_long_hex =
         value.len() >= 14 && value.split('-').all(is_hex) && value.contains(char::is_alphabetic);
-    let dense = usize::try_from(evidence(value)).is_ok_and(|evidence| evidence >= 60.max(4 * value.len()));
+    let dense =
+        usize::try_from(randomness(value)).is_ok_and(|randomness| randomness >= 60.max(4 * value.len()));
     is_long_hex || (value.len() >= 8 && dense && !is_hex(value) && !is_code(value) && !is_reference(value))
 }
 

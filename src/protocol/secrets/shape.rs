@@ -39,7 +39,7 @@ const FOLLOWERS: [&str; 26] = [
     "aei",
 ];
 
-/// The evidence, in the units of [`evidence`], at which a word is taken for random with no other sign.
+/// The [`randomness`] at which a word is taken for random with no other sign.
 const RANDOM: i32 = 110;
 /// A longer run of hex digits is no abbreviated commit id.
 const SHORT_HEX: usize = 16;
@@ -85,7 +85,7 @@ fn labelled_key(word: &str) -> Option<&str> {
         word.split(['-', '_']).take(2).find(|part| is_listed("pat sdk live key token secret api", part))?;
     let tail = word.get(place_in(word, label).end + 1..)?;
     let has_uuid = tail.len() >= 36 && tail.rsplit('-').take(5).all(is_hex);
-    (has_uuid || (tail.len() >= 12 && !tail.contains(['-', '_', '.']) && evidence(tail) >= 40))
+    (has_uuid || (tail.len() >= 12 && !tail.contains(['-', '_', '.']) && randomness(tail) >= 40))
         .then_some(tail)
 }
 
@@ -139,7 +139,7 @@ fn long_hex<'a>(run: &str, hex: &'a str, names_a_hash: bool) -> Option<&'a str> 
 
 /// How much likelier `word` is to be random than to be a name: about ten times the logarithm of that
 /// ratio, summed over its pairs of characters.
-pub(super) fn evidence(word: &str) -> i32 {
+pub(super) fn randomness(word: &str) -> i32 {
     let bytes = word.as_bytes();
     let is_small = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_lowercase);
     let of_pair = |at: usize| {
@@ -175,7 +175,7 @@ fn random_stretches(run: &str) -> Vec<&str> {
         let place = place_in(run, word);
         // Every commit id and UUID is random, and so to this measure is many a short abbreviation.
         let is_abbreviation = word.len() < 12 && word.bytes().all(|byte| byte.is_ascii_lowercase());
-        let own = if is_abbreviation || is_hex(word.trim_start_matches("0x")) { 0 } else { evidence(word) };
+        let own = if is_abbreviation || is_hex(word.trim_start_matches("0x")) { 0 } else { randomness(word) };
         (start, sum) =
             if sum > BETWEEN_WORDS { (start, sum - BETWEEN_WORDS + own) } else { (place.start, own) };
         let is_dense = usize::try_from(sum).is_ok_and(|sum| sum >= 3 * (place.end - start));
@@ -194,6 +194,6 @@ fn random_stretches(run: &str) -> Vec<&str> {
 fn joined_length<'a>(mut segments: impl Iterator<Item = &'a str>) -> usize {
     let first = segments.next().map_or(0, str::len);
     let is_random =
-        |segment: &&str| segment.contains(|c: char| !c.is_ascii_lowercase()) && evidence(segment) > 0;
+        |segment: &&str| segment.contains(|c: char| !c.is_ascii_lowercase()) && randomness(segment) > 0;
     first + segments.take_while(is_random).map(|segment| segment.len() + 1).sum::<usize>()
 }

@@ -28,7 +28,7 @@ const MAX_BLAST_RADIUS: usize = 200;
 const DECIDED_ESCALATIONS_KEPT: usize = 200;
 
 pub fn get(room: &Room, id: &EscalationId) -> Result<Escalation, Rejection> {
-    room.ledger.get(id).cloned().ok_or_else(|| room.missing("escalation", "esc-", id))
+    room.ledger.get(id).cloned().ok_or_else(|| room.unknown_id("escalation", "esc-", id))
 }
 
 fn set_blast_radius(room: &mut Room, id: &EscalationId, uses: Vec<UseSite>) {
@@ -79,7 +79,7 @@ pub fn pin(room: &mut Room, case: Escalation, by: Developer) {
 
 pub fn unpin(room: &mut Room, id: &EscalationId) -> Result<(), Rejection> {
     let pinned = room.ledger.get::<StandingDecision>(id).cloned();
-    room.ledger.remove(OWN, &pinned.ok_or_else(|| room.missing("standing decision", "esc-", id))?);
+    room.ledger.remove(OWN, &pinned.ok_or_else(|| room.unknown_id("standing decision", "esc-", id))?);
     Ok(())
 }
 

@@ -1,13 +1,14 @@
-//! What the numbers of changed lines can say, where neither side has the other's text.
+//! Predicts a merge between two clones that cannot try it, since neither has the other's text. All that
+//! the room has of each is which lines it changed, with a digest of each change.
 
 use crate::protocol::*;
 
 /// A verdict on each file that two clones' works have both changed.
 pub(super) fn compare<'a>(a: &'a Work, b: &'a Work) -> impl Iterator<Item = FileVerdict> + 'a {
     a.files.iter().filter_map(move |ours| {
-        let (merge, reason, conflicts) = match clashes(ours, b.file(&ours.path)?, [a, b]) {
+        let (merge, reason, conflicts) = match conflicts_between(ours, b.file(&ours.path)?, [a, b]) {
             Ok(conflicts) if conflicts.is_empty() => (Merge::Clean, None, conflicts),
-            // One may have pulled the other's commits and built on them, which numbers cannot show.
+            // One may have pulled the other's commits and built on them, which line numbers cannot show.
             Ok(_) if a.place.branch == b.place.branch && a.place.branch != a.base => {
                 (Merge::Unknown, Some("both are on one branch, and may share commits"), Vec::new())
             }
@@ -20,7 +21,11 @@ pub(super) fn compare<'a>(a: &'a Work, b: &'a Work) -> impl Iterator<Item = File
 }
 
 /// A digest of each conflict, or why the two cannot be compared.
-fn clashes(a: &ChangedFile, b: &ChangedFile, works: [&Work; 2]) -> Result<Vec<ContentHash>, &'static str> {
+fn conflicts_between(
+    a: &ChangedFile,
+    b: &ChangedFile,
+    works: [&Work; 2],
+) -> Result<Vec<ContentHash>, &'static str> {
     let whole_file = || Ok(vec![ContentHash::of(b"the whole file")]);
     let may_be_renamed = |file: &ChangedFile, work: &Work| {
         file.blob.is_none() && work.files.iter().any(|other| other.base_blob.is_none())
@@ -44,7 +49,7 @@ fn clashes(a: &ChangedFile, b: &ChangedFile, works: [&Work; 2]) -> Result<Vec<Co
         return Err("the file is binary, or too large to compare by lines");
     }
     // Git takes changes that overlap or merely touch for one conflict, unless they are the same.
-    let meeting = |ours: &LineChange| {
+    let conflicts_with = |ours: &LineChange| {
         let (ours, first) = (*ours, b.changes.partition_point(|theirs| theirs.end() < ours.start));
         let near = b.changes[first..].iter().take_while(move |theirs| theirs.start <= ours.end());
         near.filter(move |theirs| **theirs != ours).map(move |theirs| {
@@ -55,7 +60,7 @@ fn clashes(a: &ChangedFile, b: &ChangedFile, works: [&Work; 2]) -> Result<Vec<Co
             )
         })
     };
-    Ok(a.changes.iter().flat_map(meeting).collect())
+    Ok(a.changes.iter().flat_map(conflicts_with).collect())
 }
 
 /// The first and last line of each change that `theirs` has and `ours` lacks, as our file numbers them.

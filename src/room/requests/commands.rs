@@ -45,7 +45,7 @@ impl Rule for GiveCommand {
             }
             PersonCommand::ReleaseClaim { claim } => {
                 if claims::release_where(room, |_, held| held.id == claim) == 0 {
-                    return Err(room.missing("claim", "claim_", &claim));
+                    return Err(room.unknown_id("claim", "claim_", &claim));
                 }
                 ("claim.released", format!("{claim} is released"))
             }
@@ -75,7 +75,8 @@ fn send_message(
         return Err(Rejection::Conflict(format!("{name} has no hooks that could carry a message")));
     }
     // Neither what an agent relays, nor a name that anyone could claim, is the developer's own word.
-    let own_developer = by.name == agent.developer && by.relayed_by.is_none() && room.requester.is_known;
+    let own_developer =
+        by.name == agent.developer && by.relayed_by.is_none() && room.requester.is_authenticated;
     if let Some(after) = after {
         let summary = format!("held for {name} until {} has landed", text::inert(&after));
         delivery::hold(

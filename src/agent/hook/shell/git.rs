@@ -17,7 +17,7 @@ struct Command<'a> {
 }
 
 /// `words` follow the word `git`.
-pub fn read(effects: &mut Effects, mut words: &[Word], folder: &Folder) {
+pub fn add_effects(effects: &mut Effects, mut words: &[Word], folder: &Folder) {
     let mut folder = folder.clone();
     let (name, words) = loop {
         let Some((first, rest)) = words.split_first() else { return };
@@ -48,7 +48,7 @@ pub fn read(effects: &mut Effects, mut words: &[Word], folder: &Folder) {
 impl Command<'_> {
     /// Says whether the hazards are all that it does to the work tree.
     fn read(&mut self, name: &str, words: &[Word]) -> bool {
-        let arguments = |valued| Arguments::of(words, valued);
+        let arguments = |value_flags| Arguments::of(words, value_flags);
         match name {
             "checkout" => return self.checkout(&arguments("-b -B --orphan --conflict --pathspec-from-file")),
             "restore" => return self.restore(&arguments("-s --source --pathspec-from-file")),

@@ -16,7 +16,7 @@ mod word;
 use std::path::{Path, PathBuf};
 
 pub use outline::outline;
-use script::{Script, Simple};
+use script::{Script, SimpleCommand};
 
 use crate::agent::event::edit::FileEdit;
 use crate::protocol::{ContentHash, RiskKind};
@@ -111,15 +111,15 @@ impl Effects {
             && self.runs_in.is_empty()
     }
 
-    fn add(&mut self, command: &Simple, is_shown: bool) {
-        let mut is_understood = programs::redirections(self, command);
+    fn add(&mut self, command: &SimpleCommand, is_shown: bool) {
+        let mut is_understood = programs::add_redirections(self, command);
         if let Some(files) = programs::printed(command) {
             self.printed.extend(files.into_iter().filter(|_| is_shown));
         } else if !programs::is_harmless(command) {
             self.does_more_than_print = true;
             match &*command.program {
-                "git" => git::read(self, &command.arguments, &command.folder),
-                _ => is_understood &= programs::read(self, command),
+                "git" => git::add_effects(self, &command.arguments, &command.folder),
+                _ => is_understood &= programs::add_effects(self, command),
             }
         }
         self.runs_in.extend((!is_understood).then(|| command.folder.path.clone()));
@@ -127,7 +127,7 @@ impl Effects {
 }
 
 /// For each command: it is a printer, and so is everything that its output passes through.
-fn reaches_the_screen(commands: &[Simple]) -> Vec<bool> {
+fn reaches_the_screen(commands: &[SimpleCommand]) -> Vec<bool> {
     let backwards = commands.iter().rev().scan(false, |next_is_shown, command| {
         let is_diverted = command.is_captured || command.outputs.iter().any(|output| output.is_stdout);
         *next_is_shown =

@@ -1,6 +1,6 @@
 //! A command as a room may see it. Agents write code through the shell, and code stays home.
 
-use super::script::{Script, Simple};
+use super::script::{Script, SimpleCommand};
 
 const LEFT_OUT: &str = "…";
 /// Besides letters and digits, what programs, flags, paths and globs are made of.
@@ -26,7 +26,7 @@ pub(super) fn outline_of(script: &Script) -> String {
     text
 }
 
-fn words_of(command: &Simple) -> String {
+fn words_of(command: &SimpleCommand) -> String {
     let is_plain = |word: &&str| word.chars().all(|c| c.is_alphanumeric() || PLAIN.contains(c));
     let bare = command.typed.iter().map(|word| word.trim_matches(['\'', '"']));
     let mut shown: Vec<&str> = bare.map(|word| Some(word).filter(is_plain).unwrap_or(LEFT_OUT)).collect();

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::script::Simple;
+use super::script::SimpleCommand;
 use super::word::{Arguments, Word};
 use super::{Effects, Hazard, Reach};
 use crate::agent::event::edit::{Change, FileEdit};
@@ -17,24 +17,24 @@ const PRINTERS: &[(&str, &str)] = &[
     ("head", "-n -c"),
     ("tail", "-n -c"),
     ("nl", "-b -n -s -v -w"),
-    ("sed", SED_VALUED),
+    ("sed", SED_VALUE_FLAGS),
 ];
-const SED_VALUED: &str = "-e --expression -f --file";
+const SED_VALUE_FLAGS: &str = "-e --expression -f --file";
 /// These change no file's text.
 const HARMLESS: &str = ": [ basename cd chmod cmp cut date df diff dirname du echo exit false file grep jq ls mkdir popd \
     printf ps pushd pwd read realpath rg set sleep stat test tr tree true type uniq wc which";
 
 /// The files that it prints, if it is a program that does only that.
-pub fn printed(command: &Simple) -> Option<Vec<PathBuf>> {
-    let (_, valued) = PRINTERS.iter().find(|(name, _)| *name == command.program)?;
-    let arguments = Arguments::of(&command.arguments, valued);
+pub fn printed(command: &SimpleCommand) -> Option<Vec<PathBuf>> {
+    let (_, value_flags) = PRINTERS.iter().find(|(name, _)| *name == command.program)?;
+    let arguments = Arguments::of(&command.arguments, value_flags);
     let is_sed = command.program == "sed";
-    let files = arguments.operands.iter().skip((is_sed && !arguments.has(SED_VALUED)).into());
+    let files = arguments.operands.iter().skip((is_sed && !arguments.has(SED_VALUE_FLAGS)).into());
     (!(is_sed && edits_in_place(&command.arguments)))
         .then(|| files.filter_map(|word| command.folder.file(word)).collect())
 }
 
-pub fn is_harmless(command: &Simple) -> bool {
+pub fn is_harmless(command: &SimpleCommand) -> bool {
     let changes_files = |word: &Word| word.text == "-delete" || word.text.starts_with("-fp");
     command.program.is_empty()
         || HARMLESS.split_whitespace().any(|name| name == command.program)
@@ -52,22 +52,23 @@ fn edits_in_place(words: &[Word]) -> bool {
 }
 
 /// Adds the files that `command` writes by redirection. `false` if some could not be worked out.
-pub fn redirections(effects: &mut Effects, command: &Simple) -> bool {
+pub fn add_redirections(effects: &mut Effects, command: &SimpleCommand) -> bool {
     let is_plain_copy = command.program == "cat" && command.arguments.is_empty();
     let mut all_known = true;
     for output in &command.outputs {
         let text = command.input.as_ref().filter(|_| is_plain_copy && output.is_stdout);
-        let change = if output.appends { Change::Unknown } else { whole(text) };
+        let change = if output.appends { Change::Unknown } else { replaced_by(text) };
         all_known &= write(effects, command, &output.file, change);
     }
     all_known
 }
 
-fn whole(text: Option<&Word>) -> Change {
+fn replaced_by(text: Option<&Word>) -> Change {
     text.and_then(Word::known).map_or(Change::Overwrite, |text| Change::Write(text.into()))
 }
 
-fn write(effects: &mut Effects, command: &Simple, file: &Word, change: Change) -> bool {
+/// `false` if the path cannot be worked out.
+fn write(effects: &mut Effects, command: &SimpleCommand, file: &Word, change: Change) -> bool {
     let Some(path) = command.folder.file(file) else { return false };
     effects
         .writes
@@ -76,14 +77,14 @@ fn write(effects: &mut Effects, command: &Simple, file: &Word, change: Change) -
 }
 
 /// Adds what `command` does through its arguments. `false` if it may do more than that.
-pub fn read(effects: &mut Effects, command: &Simple) -> bool {
-    let arguments = |valued| Arguments::of(&command.arguments, valued);
+pub fn add_effects(effects: &mut Effects, command: &SimpleCommand) -> bool {
+    let arguments = |value_flags| Arguments::of(&command.arguments, value_flags);
     let mut write_all = |files: &[&Word], change: Change| {
         files.iter().filter(|file| !write(effects, command, file, change.clone())).count() == 0
     };
     match &*command.program {
         "tee" if arguments("").has("-a --append") => write_all(&arguments("").operands, Change::Unknown),
-        "tee" => write_all(&arguments("").operands, whole(command.input.as_ref())),
+        "tee" => write_all(&arguments("").operands, replaced_by(command.input.as_ref())),
         "truncate" => write_all(&arguments("-s --size -r --reference").operands, Change::Overwrite),
         "sed" | "gsed" | "perl" if edits_in_place(&command.arguments) => {
             // Which operand is the script depends on the system, but that one names no file.
@@ -106,7 +107,7 @@ pub fn read(effects: &mut Effects, command: &Simple) -> bool {
     }
 }
 
-fn move_or_copy(effects: &mut Effects, command: &Simple, arguments: &Arguments) -> bool {
+fn move_or_copy(effects: &mut Effects, command: &SimpleCommand, arguments: &Arguments) -> bool {
     let mut sources = arguments.operands.clone();
     let target = arguments.values("-t --target-directory").pop().or_else(|| sources.pop());
     let Some(target) = target.and_then(|target| command.folder.file(target)) else { return false };
@@ -136,16 +137,16 @@ fn move_or_copy(effects: &mut Effects, command: &Simple, arguments: &Arguments) 
     is_all_known
 }
 
-fn remove(effects: &mut Effects, command: &Simple, arguments: &Arguments) -> bool {
+fn remove(effects: &mut Effects, command: &SimpleCommand, arguments: &Arguments) -> bool {
     let enters_folders = command.program != "rm" || arguments.has("-r -R --recursive");
     let paths: Vec<PathBuf> =
         arguments.operands.iter().filter_map(|word| command.folder.file(word)).collect();
     let is_all_known = paths.len() == arguments.operands.len();
     // Removing a link leaves what it points to.
-    let goes = |path: &PathBuf| {
+    let is_removed = |path: &PathBuf| {
         path.symlink_metadata().is_ok_and(|about| about.is_file() || (about.is_dir() && enters_folders))
     };
-    let reach = Reach::Paths(paths.into_iter().filter(goes).collect());
+    let reach = Reach::Paths(paths.into_iter().filter(is_removed).collect());
     effects.hazards.push(Hazard { folder: command.folder.path.clone(), kind: RiskKind::Discard, reach });
     is_all_known
 }

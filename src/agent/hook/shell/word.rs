@@ -100,9 +100,9 @@ pub struct Arguments<'a> {
 }
 
 impl<'a> Arguments<'a> {
-    /// `valued` lists the flags that take a value, such as `"-m --message"`.
-    pub fn of(words: &'a [Word], valued: &str) -> Self {
-        let takes_value = |flag: &str| valued.split(' ').any(|known| known == flag);
+    /// `value_flags` lists the flags that take a value, such as `"-m --message"`.
+    pub fn of(words: &'a [Word], value_flags: &str) -> Self {
+        let takes_value = |flag: &str| value_flags.split(' ').any(|known| known == flag);
         let (mut arguments, mut rest) = (Self::default(), words.iter());
         while let Some(word) = rest.next() {
             let part = |text: &str| Word::partly(text, word.is_known);

@@ -69,7 +69,7 @@ pub struct Output {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Simple {
+pub struct SimpleCommand {
     /// Its bare name, behind any wrapper such as `sudo`. Empty for a line that only redirects or assigns.
     pub program: String,
     pub arguments: Vec<Word>,
@@ -87,7 +87,7 @@ pub struct Simple {
 
 #[derive(Debug, Default)]
 pub struct Script {
-    pub commands: Vec<Simple>,
+    pub commands: Vec<SimpleCommand>,
     /// Part of it could not be read, or is past a limit.
     pub is_partial: bool,
 }
@@ -250,11 +250,11 @@ impl Reader {
     }
 
     fn command(&mut self, node: Option<Node>, source: &str, redirects: &[Node]) {
-        let mut simple = Simple {
+        let mut simple = SimpleCommand {
             folder: self.scope.folder.clone(),
             joint: ";",
             is_captured: self.scope.is_captured,
-            ..Simple::default()
+            ..SimpleCommand::default()
         };
         let mut parts: Vec<Node> =
             node.into_iter().flat_map(children).filter(|part| !part.kind().ends_with("_redirect")).collect();
@@ -279,7 +279,7 @@ impl Reader {
     }
 
     /// Gives the words after the file's name, which are the command's arguments.
-    fn redirect<'a>(&mut self, node: Node<'a>, source: &str, simple: &mut Simple) -> Vec<Node<'a>> {
+    fn redirect<'a>(&mut self, node: Node<'a>, source: &str, simple: &mut SimpleCommand) -> Vec<Node<'a>> {
         let operator = children(node)
             .into_iter()
             .find(|child| !child.is_named())
@@ -345,24 +345,28 @@ impl Reader {
     }
 
     /// Looks through wrappers, and does what changes the shell itself.
-    fn run(&mut self, mut simple: Simple, words: &[Word]) {
+    fn run(&mut self, mut simple: SimpleCommand, words: &[Word]) {
         let mut words = words.to_vec();
         for _ in 0..MAX_WRAPPERS {
             let Some(first) = (!words.is_empty()).then(|| words.remove(0)) else { break };
             simple.program = first.known().map_or("?", |path| path.rsplit('/').next().unwrap_or(path)).into();
-            let Some((_, valued, own_operands)) = WRAPPERS.iter().find(|(name, ..)| *name == simple.program)
+            let Some((_, value_flags, own_operands)) =
+                WRAPPERS.iter().find(|(name, ..)| *name == simple.program)
             else {
                 break;
             };
             let is_a_program = |word: &&Word| simple.program != "env" || !word.text.contains('=');
-            let inner =
-                Arguments::of(&words, valued).operands.into_iter().filter(is_a_program).nth(*own_operands);
+            let inner = Arguments::of(&words, value_flags)
+                .operands
+                .into_iter()
+                .filter(is_a_program)
+                .nth(*own_operands);
             let Some(start) = inner.and_then(|inner| words.iter().position(|word| std::ptr::eq(word, inner)))
             else {
                 break;
             };
             let flags: Vec<Word> = words.drain(..start).collect();
-            let flags = Arguments::of(&flags, valued);
+            let flags = Arguments::of(&flags, value_flags);
             match (&*simple.program, flags.values("-C --chdir -I").pop()) {
                 ("command", _) if flags.has("-v -V") => words = vec![Word::quoted("which")],
                 ("env", Some(folder)) => simple.folder = simple.folder.enter(folder),
@@ -396,14 +400,14 @@ impl Reader {
                 self.script.commands.push(simple);
                 if let Some(words) = found {
                     self.depth += 1;
-                    self.run(Simple { folder, joint: ";", ..Simple::default() }, &words);
+                    self.run(SimpleCommand { folder, joint: ";", ..SimpleCommand::default() }, &words);
                     self.depth -= 1;
                 }
             }
         }
     }
 
-    fn run_inner(&mut self, outer: Simple, inner: &str) {
+    fn run_inner(&mut self, outer: SimpleCommand, inner: &str) {
         let is_own_shell = outer.program == "eval";
         let read = |reader: &mut Self| {
             reader.scope.folder = outer.folder.clone();
@@ -419,7 +423,7 @@ impl Reader {
         }
         if outer.input.is_some() || !outer.outputs.is_empty() {
             let typed = if outer.input.is_some() { outer.typed.clone() } else { Vec::new() };
-            self.script.commands.push(Simple {
+            self.script.commands.push(SimpleCommand {
                 program: String::new(),
                 arguments: Vec::new(),
                 typed,
@@ -428,7 +432,7 @@ impl Reader {
         }
     }
 
-    fn change_folder(&mut self, simple: &Simple) {
+    fn change_folder(&mut self, simple: &SimpleCommand) {
         let scope = &mut self.scope;
         let target =
             Arguments::of(&simple.arguments, "").operands.first().copied().or(scope.variables.get("HOME"));
