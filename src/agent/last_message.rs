@@ -8,7 +8,6 @@ use crate::protocol::{SessionId, secrets};
 
 const MAX_CHARS: usize = 4_000;
 
-#[cfg_attr(not(test), allow(dead_code, reason = "for the control room"))]
 pub fn read(dirs: &Dirs, session: &SessionId) -> Option<String> {
     std::fs::read_to_string(file(dirs, session)).ok()
 }

@@ -88,20 +88,12 @@ impl Git {
         self
     }
 
-    /// Where it runs, in place of the folder that it was made with.
-    #[allow(dead_code)]
-    pub fn dir(mut self, folder: &Path) -> Self {
-        self.command.current_dir(folder);
-        self
-    }
-
     pub fn input(mut self, input: impl Into<Vec<u8>>) -> Self {
         self.input = input.into();
         self
     }
 
     /// In place of the usual limit, for a command that is known to be slow or that somebody waits for.
-    #[cfg_attr(not(test), allow(dead_code))]
     pub fn time_limit(mut self, limit: Duration) -> Self {
         self.limit = limit;
         self

@@ -37,7 +37,6 @@ use std::sync::LazyLock;
 pub use child::{end_git, end_git_within};
 pub use config::cache_config_in;
 pub use git::{Git, GitError, fields};
-#[allow(unused_imports)]
 pub use history::is_hash;
 pub use objects::Objects;
 pub use reader::{ObjectReader, TreeEntry};

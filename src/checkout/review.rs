@@ -71,14 +71,15 @@ impl Checkout {
         if file.lines.is_none() {
             return Ok(None);
         }
-        let at = |commit, path: &RepoPath| {
-            Ok::<_, GitError>(self.blobs(commit, std::slice::from_ref(path))?.pop().flatten())
+
+        let before = if file.status == ChangeStatus::Added {
+            Some(Vec::new())
+        } else {
+            self.blob(from, &file.old_path)?
         };
-        let before =
-            if file.status == ChangeStatus::Added { Some(Vec::new()) } else { at(from, &file.old_path)? };
         let after = match to {
             _ if file.status == ChangeStatus::Deleted => Some(Vec::new()),
-            Some(to) => at(to, &file.path)?,
+            Some(to) => self.blob(to, &file.path)?,
             None => self.read(&file.path),
         };
         let text = |bytes: Option<Vec<u8>>| {

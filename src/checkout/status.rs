@@ -28,7 +28,7 @@ impl Checkout {
 
     /// Files that differ from `HEAD`, sorted: changed, staged, untracked or deleted.
     pub fn dirty(&self) -> Result<Vec<RepoPath>, GitError> {
-        Ok(named_by(fields(&self.status(&self.root, &[], true)?)))
+        Ok(sorted(fields(&self.status(&self.root, &[], true)?).filter_map(|entry| entry.get("XY ".len()..))))
     }
 
     /// Those that `pathspecs` match when they are typed in `folder`, globs and `:/` included. With none, all.
@@ -91,10 +91,6 @@ impl Checkout {
         }
         Ok(sorted(fields(&found)))
     }
-}
-
-fn named_by<'a>(status_entries: impl Iterator<Item = &'a [u8]>) -> Vec<RepoPath> {
-    sorted(status_entries.filter_map(|entry| entry.get("XY ".len()..)))
 }
 
 fn sorted<'a>(names: impl Iterator<Item = &'a [u8]>) -> Vec<RepoPath> {

@@ -12,8 +12,6 @@
 //! project.undo()?;                                  // and back
 //! ```
 
-#![allow(dead_code, unused_imports)]
-
 mod advance;
 mod check;
 mod checked;
@@ -33,7 +31,7 @@ pub use advance::HalfDone;
 pub use checked::{CheckResult, Checked};
 pub use commands::{Commands, Suggestion};
 pub use land::{Landed, catch_up_message};
-pub use order::{Step, order};
+pub use order::order;
 pub use overview::{BranchRow, Overview, PairRow};
 pub use process::Watch;
 pub use project::Project;
