@@ -49,9 +49,8 @@ pub(super) fn note_file(dirs: &Dirs, kind: &str, key: &[&str]) -> PathBuf {
 }
 
 /// Every note of one kind.
-pub(super) fn note_files(dirs: &Dirs, kind: &str) -> impl Iterator<Item = PathBuf> {
-    let files = fs::read_dir(notes(dirs)).into_iter().flatten().flatten().map(|entry| entry.path());
-    files.filter(move |file| file.extension().is_some_and(|extension| extension == kind))
+pub(super) fn note_files(dirs: &Dirs, kind: &'static str) -> impl Iterator<Item = PathBuf> {
+    dirs::files_in(&notes(dirs), kind)
 }
 
 fn texts(dirs: &Dirs) -> PathBuf {
@@ -68,8 +67,7 @@ fn trim(folder: &Path, limits: &Limits) {
         let about = entry.metadata().ok()?;
         Some((about.modified().ok()?.elapsed().unwrap_or_default(), about.len(), entry.path()))
     };
-    let mut files: Vec<_> =
-        fs::read_dir(folder).into_iter().flatten().flatten().filter_map(describe).collect();
+    let mut files: Vec<_> = dirs::entries_of(folder).filter_map(describe).collect();
     files.sort();
     let mut bytes = 0;
     for (index, (age, size, file)) in files.into_iter().enumerate() {

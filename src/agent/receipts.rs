@@ -7,12 +7,13 @@
 use std::fs::{self, File, OpenOptions};
 use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use super::advice;
 use super::resend::{self, Unsent};
 use crate::client::{Address, Client, Switches};
+use crate::machine::lock;
 use crate::machine::{Dirs, dirs};
 use crate::protocol::request::{ConfirmHeard, HookAnswer};
 use crate::protocol::{Actor, Audience, Message, Notice, short_digest};
@@ -29,10 +30,6 @@ struct Taken {
     receipt: ConfirmHeard,
     /// Locked, and still to be marked.
     files: Vec<File>,
-}
-
-fn taken() -> MutexGuard<'static, Vec<Taken>> {
-    TAKEN.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Moves the `mail` that no process has printed in among the notices of `answer`. Once they are
@@ -71,7 +68,7 @@ pub(super) fn open_mail(dirs: &Dirs, address: &Address, actor: &Actor, answer: &
         }
     }
     let receipt = ConfirmHeard { developer: actor.developer.clone(), messages };
-    taken().push(Taken { dirs: dirs.clone(), address: address.clone(), receipt, files });
+    lock(&TAKEN).push(Taken { dirs: dirs.clone(), address: address.clone(), receipt, files });
 }
 
 fn file_of(dirs: &Dirs, address: &Address, message: &Message) -> anyhow::Result<File> {
@@ -92,12 +89,12 @@ fn file_of(dirs: &Dirs, address: &Address, message: &Message) -> anyhow::Result<
 }
 
 pub(super) fn is_any_taken() -> bool {
-    !taken().is_empty()
+    !lock(&TAKEN).is_empty()
 }
 
 /// Notes at once that all that was taken has been printed. The future tells the room.
 pub(super) fn mark_printed() -> impl Future<Output = ()> {
-    let mut printed = std::mem::take(&mut *taken());
+    let mut printed = std::mem::take(&mut *lock(&TAKEN));
     for mut file in printed.iter_mut().flat_map(|taken| taken.files.drain(..)) {
         let _ = file.write_all(b"\n");
     }

@@ -68,14 +68,9 @@ pub(super) fn drop_end_of_turn(dirs: &Dirs, address: &Address, actor: &Actor) {
 /// For `uninstall`.
 pub fn drop_all(dirs: &Dirs, address: Option<&Address>) {
     let ending = address.map(|address| format!("{}.json", address.digest())).unwrap_or_default();
-    files(dirs)
+    dirs::files_in(&folder(dirs), "json")
         .filter(|file| file.to_string_lossy().ends_with(&ending))
         .for_each(|file| drop(fs::remove_file(file)));
-}
-
-fn files(dirs: &Dirs) -> impl Iterator<Item = PathBuf> + use<> {
-    let all = fs::read_dir(folder(dirs)).into_iter().flatten().flatten().map(|entry| entry.path());
-    all.filter(|file| file.extension().is_some_and(|extension| extension == "json"))
 }
 
 pub async fn run(dirs: Dirs) {
@@ -83,8 +78,8 @@ pub async fn run(dirs: Dirs) {
         let age = |file: &Path| {
             file.metadata().and_then(|about| about.modified()).ok().and_then(|at| at.elapsed().ok())
         };
-        let due =
-            files(&dirs).filter(|file| round % SLOW_ROUNDS == 0 || age(file).is_none_or(|age| age < EAGER));
+        let due = dirs::files_in(&folder(&dirs), "json")
+            .filter(|file| round % SLOW_ROUNDS == 0 || age(file).is_none_or(|age| age < EAGER));
         let tries = due.map(async |file| {
             let is_done = match dirs::load(&file) {
                 Ok(Some(entry)) if age(&file).is_none_or(|age| age < GIVEN_UP) => {

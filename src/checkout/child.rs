@@ -6,11 +6,13 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Output, Stdio};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, kill_process_group};
+
+use crate::machine::lock;
 
 /// After SIGTERM git removes its lock files, which it cannot do after SIGKILL.
 const GRACE: Duration = Duration::from_millis(50);
@@ -25,18 +27,14 @@ struct Children {
 
 static CHILDREN: Mutex<Children> = Mutex::new(Children { groups: Vec::new(), last_moment: None });
 
-fn children() -> MutexGuard<'static, Children> {
-    CHILDREN.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 /// For a process that will be ended after `limit`: git that it starts from now on is ended first.
 pub fn end_git_within(limit: Duration) {
-    children().last_moment = Instant::now().checked_add(limit.saturating_sub(GRACE * 2));
+    lock(&CHILDREN).last_moment = Instant::now().checked_add(limit.saturating_sub(GRACE * 2));
 }
 
 /// For a process that is about to exit: ends the git that its other threads run, and starts no more.
 pub fn end_git() {
-    let mut children = children();
+    let mut children = lock(&CHILDREN);
     children.last_moment = Some(Instant::now());
     end_groups(&children.groups);
 }
@@ -53,7 +51,7 @@ fn end_groups(groups: &[Pid]) {
 pub(super) fn run(command: &mut Command, input: &[u8], limit: Duration) -> io::Result<Output> {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
     let (mut child, deadline) = {
-        let mut children = children();
+        let mut children = lock(&CHILDREN);
         let deadline = Instant::now() + limit;
         let deadline = children.last_moment.map_or(deadline, |last| last.min(deadline));
         if deadline <= Instant::now() {
@@ -69,7 +67,7 @@ pub(super) fn run(command: &mut Command, input: &[u8], limit: Duration) -> io::R
         // One that is stuck in the kernel, as on a dead file server, must not hold this thread.
         std::thread::spawn(move || child.wait());
     }
-    children().groups.retain(|other| *other != group);
+    lock(&CHILDREN).groups.retain(|other| *other != group);
     output
 }
 

@@ -8,13 +8,14 @@ use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
 use super::git::fields;
 use super::{Checkout, GitError};
+use crate::machine::lock;
 use crate::protocol::short_digest;
 
 /// The includes are asked for only to learn which files to keep an eye on.
@@ -79,9 +80,8 @@ impl Checkout {
     }
 
     fn config(&self) -> Result<Config, GitError> {
-        let known = || KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
         let is_current = |config: &Config| config.fingerprint == fingerprint(&config.sources);
-        let remembered = known().get(&self.git_dir).cloned();
+        let remembered = lock(&KNOWN).get(&self.git_dir).cloned();
         if let Some(config) = remembered.filter(is_current) {
             return Ok(config);
         }
@@ -91,7 +91,7 @@ impl Checkout {
             Some(config) => config,
             None => self.ask_for_config()?.saved_to(file.as_deref()),
         };
-        known().insert(self.git_dir.clone(), config.clone());
+        lock(&KNOWN).insert(self.git_dir.clone(), config.clone());
         Ok(config)
     }
 

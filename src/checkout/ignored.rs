@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use ignore::WalkBuilder;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
@@ -10,6 +10,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use super::config::fingerprint;
 use super::git::{fields, path_of};
 use super::{Checkout, GitError, is_in_git_folder, read_text};
+use crate::machine::lock;
 use crate::protocol::RepoPath;
 
 type Paths = Arc<BTreeSet<RepoPath>>;
@@ -59,14 +60,13 @@ impl Checkout {
     /// the top `.gitignore` has changed.
     pub fn tracked_despite_rules(&self) -> Result<Paths, GitError> {
         static KNOWN: Mutex<BTreeMap<PathBuf, (String, Paths)>> = Mutex::new(BTreeMap::new());
-        let known = || KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
         let now = fingerprint(&[self.git_dir.join("index"), self.root.join(".gitignore")]);
-        if let Some((_, paths)) = known().get(&self.root).filter(|(then, _)| *then == now) {
+        if let Some((_, paths)) = lock(&KNOWN).get(&self.root).filter(|(then, _)| *then == now) {
             return Ok(Arc::clone(paths));
         }
         let listing = self.git(&["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]).bytes()?;
         let paths: Paths = Arc::new(fields(&listing).filter_map(path_of).collect());
-        known().insert(self.root.clone(), (now, Arc::clone(&paths)));
+        lock(&KNOWN).insert(self.root.clone(), (now, Arc::clone(&paths)));
         Ok(paths)
     }
 }

@@ -4,7 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::{Checkout, GitError, history::is_hash, read_text};
+use super::history::is_hash;
+use super::{Checkout, GitError, read_text};
+use crate::machine::dirs::entries_of;
 use crate::protocol::{Branch, CommitId};
 
 /// What `HEAD` says in a repository that keeps its refs in a reftable, which only git can read.
@@ -29,7 +31,7 @@ impl Checkout {
 
     /// Every work tree of the repository that still exists, this one included, the main one first.
     pub fn worktrees(&self) -> Vec<Self> {
-        let entries = fs::read_dir(self.common_dir.join("worktrees")).into_iter().flatten().flatten();
+        let entries = entries_of(&self.common_dir.join("worktrees"));
         let linked_root =
             |folder: PathBuf| folder.join(line_of(&folder.join("gitdir"))?).parent()?.canonicalize().ok();
         let roots = entries.filter_map(|entry| linked_root(entry.path()));

@@ -13,6 +13,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use super::{Checkout, Git, GitError};
+use crate::machine::dirs::entries_of;
 use crate::protocol::CommitId;
 
 const PREFIX: &str = "objects-";
@@ -145,7 +146,7 @@ impl Objects {
 fn remove_abandoned(parent: &Path) {
     // A folder's lock is taken just after it is made, so a young one may be in use without it.
     const YOUNG: Duration = Duration::from_mins(1);
-    for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
+    for entry in entries_of(parent) {
         let age = entry.metadata().and_then(|about| about.modified()).ok().and_then(|at| at.elapsed().ok());
         let is_held = || File::open(entry.path().join("lock")).is_ok_and(|lock| lock.try_lock().is_err());
         if entry.file_name().as_bytes().starts_with(PREFIX.as_bytes()) && age > Some(YOUNG) && !is_held() {

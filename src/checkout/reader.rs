@@ -4,12 +4,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::MAX_FILE_BYTES;
 use super::dialogue::Dialogue;
 use super::git::{Git, GitError, fields, path_of};
 use super::history::is_hash;
+use crate::machine::lock;
 use crate::protocol::{CommitId, RepoPath};
 
 /// Files are kept until they come to this much.
@@ -49,7 +50,7 @@ impl ObjectReader {
 
     /// The entries of a tree, or of a commit's root.
     pub fn tree(&self, id: &CommitId) -> Result<Arc<Entries>, GitError> {
-        let mut state = self.state();
+        let mut state = lock(&self.state);
         if let Some(known) = state.trees.get(id) {
             return Ok(known.clone());
         }
@@ -61,7 +62,7 @@ impl ObjectReader {
 
     /// `None` when it is larger than [`MAX_FILE_BYTES`].
     pub fn blob(&self, id: &CommitId) -> Result<Option<Vec<u8>>, GitError> {
-        let mut state = self.state();
+        let mut state = lock(&self.state);
         if let Some(known) = state.blobs.get(id) {
             return Ok(Some(known.clone()));
         }
@@ -118,10 +119,6 @@ impl ObjectReader {
         let output = git.input(words.join("\n")).output([0, 1])?;
         // Each is printed as `tree:path`.
         Ok(fields(&output.stdout).filter_map(|name| path_of(name.get(tree.len() + 1..)?)).collect())
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn ask(

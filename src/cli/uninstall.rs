@@ -124,7 +124,7 @@ fn stop_sending(
     };
     // The builds of other repositories' checks are dear, and one may be running.
     let checks = dirs.cache().join("checks");
-    let folders = std::fs::read_dir(dirs.cache()).into_iter().flatten().flatten().map(|entry| entry.path());
+    let folders = dirs::entries_of(dirs.cache()).map(|entry| entry.path());
     let own = checks.join(&*checkout.clone_id());
     folders
         .filter(|folder| *folder != checks && folder.is_dir())

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::fs;
 use std::path::PathBuf;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 
 use super::host::Host;
 use super::sandbox::{self, Sandbox};
+use crate::machine::lock;
 use crate::protocol::{self, Audience, Message, MessageId, Notice, Rows};
 
 /// Uneven, so that the agents do not move in step.
@@ -191,7 +192,7 @@ impl<'a> Agent<'a> {
 
     /// A script cannot read prose, so it looks up the notices that its hooks have delivered.
     fn notices(&self) -> Vec<Notice> {
-        let mut handled = self.handled.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut handled = lock(&self.handled);
         self.sandbox.read_room(|rows| {
             let new = self
                 .mail(rows)

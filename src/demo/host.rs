@@ -3,12 +3,14 @@
 use std::io::{BufRead, BufReader, Write, stdin, stdout};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
-use std::sync::{Mutex, PoisonError, mpsc};
+use std::sync::{Mutex, mpsc};
 
 use anyhow::{Context, ensure};
 use rustix::process::{Pid, Signal, getpgrp, getpid, kill_process_group};
 use serde::Deserialize;
 use serde_json::Value;
+
+use crate::machine::lock;
 
 /// What `hook json` answers.
 #[derive(Default, Deserialize)]
@@ -32,7 +34,7 @@ impl Host {
     }
 
     pub fn hook(&self, event: &Value) -> anyhow::Result<Answer> {
-        let (events, answers) = &mut *self.pipes.lock().unwrap_or_else(PoisonError::into_inner);
+        let (events, answers) = &mut *lock(&self.pipes);
         events.write_all(format!("{event}\n").as_bytes())?;
         let mut answer = String::new();
         ensure!(answers.read_line(&mut answer)? > 0, "the agent has been stopped");

@@ -16,6 +16,7 @@ use super::shop;
 use crate::checkout::Checkout;
 use crate::client::{Address, Client, Dirs, FeedEvent, background, connections, developer};
 use crate::landing::{Commands, Project};
+use crate::machine::lock;
 use crate::protocol::{Developer, Rows};
 
 /// What one script waits for from another.
@@ -185,7 +186,7 @@ impl Sandbox {
     }
 
     fn progress(&self) -> MutexGuard<'_, Progress> {
-        self.progress.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.progress)
     }
 }
 

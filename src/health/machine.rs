@@ -1,6 +1,5 @@
 //! What this machine must provide: git, a disk that takes writes, and the scout.
 
-use std::io::Write;
 use std::path::Path;
 
 use super::{Checkup, Findings, Grade};
@@ -20,7 +19,7 @@ pub fn check(findings: &mut Findings, Checkup { dirs, checkout, has_agents, .. }
             findings.add(Grade::Problem, "Git", format!("{error}, {unseen}"));
         }
     }
-    let unwritable = |folder| Some((dirs.short_path(folder), try_writing(folder).err()?));
+    let unwritable = |folder| Some((dirs.short_path(folder), require_space(folder).err()?));
     if let Some((folder, error)) = [dirs.state(), dirs.cache()].into_iter().find_map(unwritable) {
         let cause = error.root_cause();
         let message = format!(
@@ -46,9 +45,9 @@ pub fn check(findings: &mut Findings, Checkup { dirs, checkout, has_agents, .. }
     }
 }
 
-fn try_writing(folder: &Path) -> anyhow::Result<()> {
+fn require_space(folder: &Path) -> anyhow::Result<()> {
     dirs::create_private_dir(folder)?;
-    tempfile::tempfile_in(folder)?.write_all(&[1; 4_096])?;
+    dirs::try_writing(folder)?;
     let space = rustix::fs::statvfs(folder)?;
     // A file system that gives no size at all is not a full one.
     anyhow::ensure!(

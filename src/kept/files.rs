@@ -13,10 +13,10 @@ use super::activity::{Act, Activity, FileKey, When};
 use super::evidence::{Candidate, Sought};
 use super::history::{Finding, History, Maker, Missing, State, Version};
 use super::lines::Lines;
-use super::store::{Store, entries_of, key_of};
+use super::store::{Store, key_of};
 use super::work::{self, Change, Credit, Work};
 use crate::checkout::{Checkout, MAX_FILE_BYTES};
-use crate::machine::dirs;
+use crate::machine::dirs::{self, entries_of};
 use crate::protocol::{Author, CommitId, ContentHash, Culprit, Place, RepoPath, Timestamp, Unseen};
 
 const ABOUT: &str = "checkout.json";

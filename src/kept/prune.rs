@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use super::files::Files;
 use super::history::{History, State};
-use super::store::{Store, entries_of, written_at};
+use super::store::{Store, written_at};
+use crate::machine::dirs::{self, entries_of};
 use crate::protocol::{ContentHash, RepoPath, Timestamp};
 
 pub const LIMITS: Limits = Limits { age: Duration::from_hours(7 * 24), bytes: 512 << 20 };
@@ -118,10 +119,7 @@ impl Store {
     }
 
     fn logs(&self) -> impl Iterator<Item = PathBuf> {
-        let files = entries_of(&self.checkouts())
-            .flat_map(|checkout| entries_of(&checkout.path()))
-            .map(|entry| entry.path());
-        files.filter(|file| file.extension().is_some_and(|ending| ending == "jsonl"))
+        entries_of(&self.checkouts()).flat_map(|checkout| dirs::files_in(&checkout.path(), "jsonl"))
     }
 
     fn stored_texts(&self) -> impl Iterator<Item = (ContentHash, PathBuf, fs::Metadata)> {
@@ -177,6 +175,6 @@ impl Store {
                 .flat_map(|log| texts_of(&History::read(&log)))
                 .for_each(|hash| _ = erased.remove(&hash));
         }
-        erased.iter().try_for_each(|hash| crate::machine::dirs::remove(&self.texts().join(&**hash)).map(drop))
+        erased.iter().try_for_each(|hash| dirs::remove(&self.texts().join(&**hash)).map(drop))
     }
 }

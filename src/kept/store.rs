@@ -1,7 +1,6 @@
 //! The folder that holds everything kept: texts by their hash, and a subfolder for each checkout.
 
 use std::fs::{self, File};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -84,18 +83,14 @@ impl Store {
     fn try_writing(&self) -> anyhow::Result<()> {
         let texts = self.texts();
         let folder = texts.ancestors().find(|folder| folder.exists()).unwrap_or(&texts);
-        let written = tempfile::tempfile_in(folder).and_then(|mut probe| probe.write_all(&[0; 4_096]));
-        written.map_err(|error| anyhow::anyhow!("cannot write in {}: {}", folder.display(), error.kind()))
+        dirs::try_writing(folder)
+            .map_err(|error| anyhow::anyhow!("cannot write in {}: {}", folder.display(), error.kind()))
     }
 }
 
 /// Names a path in the store without spelling it out.
 pub fn key_of(path: &Path) -> String {
     short_digest(path.as_os_str().as_encoded_bytes())
-}
-
-pub fn entries_of(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten()
 }
 
 pub fn written_at(about: &fs::Metadata) -> Timestamp {

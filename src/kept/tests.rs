@@ -140,7 +140,7 @@ impl Scene {
 
     fn stored_bytes(&self) -> Vec<u8> {
         fn all(folder: &Path) -> Vec<u8> {
-            let entries = store::entries_of(folder).map(|entry| entry.path());
+            let entries = crate::machine::dirs::entries_of(folder).map(|entry| entry.path());
             entries
                 .flat_map(|path| if path.is_dir() { all(&path) } else { fs::read(path).unwrap() })
                 .collect()
@@ -218,7 +218,7 @@ fn a_restore_never_writes_through_a_link() {
         scene.script("bo", &format!("rm src/new; {link}"));
         let loss = scene.loss();
         assert!(scene.restore(&loss).unwrap_err().to_string().contains("is a link"));
-        assert_eq!(store::entries_of(&scene.home.path().join("outside")).count(), 0);
+        assert_eq!(crate::machine::dirs::entries_of(&scene.home.path().join("outside")).count(), 0);
     }
 }
 

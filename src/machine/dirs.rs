@@ -180,11 +180,25 @@ pub fn load<T: DeserializeOwned>(path: &Path) -> anyhow::Result<Option<T>> {
     Ok(Some(serde_json::from_slice::<Versioned<T>>(&bytes).map_err(damaged)?.data))
 }
 
+/// What `folder` holds. One that is missing or cannot be read holds nothing.
+pub fn entries_of(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten()
+}
+
+/// The files in `folder` that have this extension.
+pub fn files_in(folder: &Path, extension: &'static str) -> impl Iterator<Item = PathBuf> + use<> {
+    let all = entries_of(folder).map(|entry| entry.path());
+    all.filter(move |file| file.extension().is_some_and(|its| its == extension))
+}
+
+/// Writes one block in `folder`, to a file that has no name and so leaves no trace.
+pub fn try_writing(folder: &Path) -> std::io::Result<()> {
+    tempfile::tempfile_in(folder)?.write_all(&[1; 4_096])
+}
+
 /// Everything in `folder` that [`load`] can read, in the order of the file names.
 pub fn load_all<T: DeserializeOwned>(folder: &Path) -> Vec<T> {
-    let mut files: Vec<PathBuf> =
-        fs::read_dir(folder).into_iter().flatten().flatten().map(|file| file.path()).collect();
-    files.retain(|file| file.extension().is_some_and(|extension| extension == "json"));
+    let mut files: Vec<PathBuf> = files_in(folder, "json").collect();
     files.sort();
     files.iter().filter_map(|file| load(file).ok()?).collect()
 }

@@ -7,6 +7,8 @@
 
 pub mod dirs;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 pub use dirs::Dirs;
 
 use crate::protocol::hex;
@@ -17,6 +19,11 @@ pub fn own_program() -> std::io::Result<std::path::PathBuf> {
     // Linux gives a replaced file's name with this ending.
     let upgraded = program.to_str().and_then(|name| name.strip_suffix(" (deleted)")).map(Into::into);
     Ok(upgraded.unwrap_or(program))
+}
+
+/// Locks `mutex` even if a thread has panicked while holding it. For data that no panic leaves half changed.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// `AGENTMASH_<name>` from the real environment. An empty one is unset.

@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use crate::code::{self, Detail, Language, Outline};
+use crate::machine::lock;
 use crate::protocol::RepoPath;
 
 /// The cache starts afresh when it holds the outlines of this much source.
@@ -44,6 +45,6 @@ impl Cache {
     }
 
     fn held(&self) -> MutexGuard<'_, Held> {
-        self.held.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.held)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::net::IpAddr;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use axum::http::{HeaderMap, StatusCode};
@@ -10,6 +10,7 @@ use axum::http::{HeaderMap, StatusCode};
 use super::error::{ApiError, Result};
 use super::store::RoomId;
 use super::store::rooms::Fingerprint;
+use crate::machine::lock;
 
 pub const BODY_BYTES: usize = 1 << 20;
 /// For a body to arrive, and for a socket's reader to take a frame.
@@ -27,11 +28,6 @@ pub const PAGE: u32 = 1_000;
 /// The newest events that one answer of `/activity`, `/collisions` or `/team` is built from.
 pub const SUMMARISED_EVENTS: u32 = 20_000;
 pub const DEFAULT_RATE: u32 = 6_000;
-
-/// Nothing here is left half done by a panic.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// Requests that share one allowance.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

@@ -1,13 +1,14 @@
 //! Who is calling a tool, and the room that the call goes to.
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::error::ToolError;
 use crate::agent::{advice, current_folder, products, receipts};
 use crate::checkout::Checkout;
 use crate::client::{self, Client, Dirs, Failure, Switches, find};
+use crate::machine::lock;
 use crate::protocol::request::{HookEvent, Listeners, ReleaseClaims, Request, Signal, Whoami};
 use crate::protocol::*;
 use crate::{radar, scout};
@@ -90,7 +91,7 @@ impl Host {
     /// Releases the ordinary claims that were made through this server.
     pub async fn leave(&self) {
         const FAREWELL: Duration = Duration::from_secs(2);
-        let claims = std::mem::take(&mut *self.claims.lock().unwrap_or_else(PoisonError::into_inner));
+        let claims = std::mem::take(&mut *lock(&self.claims));
         let releases = claims.iter().map(|(client, release)| client.ask(release, FAREWELL));
         // One that fails still ends when it expires.
         futures_util::future::join_all(releases).await;
@@ -139,7 +140,7 @@ impl Caller {
     pub fn release_on_exit(&self, claim: ClaimId) {
         let release =
             ReleaseClaims { actor: self.actor.clone(), claim: Some(claim), ..ReleaseClaims::default() };
-        self.claims.lock().unwrap_or_else(PoisonError::into_inner).push((self.client.clone(), release));
+        lock(&self.claims).push((self.client.clone(), release));
     }
 
     /// Agents give absolute paths as readily as relative ones.
@@ -156,13 +157,7 @@ impl Caller {
     /// Who uses `symbols` in this checkout. `None` when there is none to search.
     pub async fn dependents(&self, symbols: &[Symbol]) -> Option<Vec<UseSite>> {
         let (checkout, sources, symbols) = (self.checkout.clone()?, self.sources.clone(), symbols.to_vec());
-        let search = move || {
-            radar::dependents(
-                &checkout,
-                &symbols,
-                &mut sources.lock().unwrap_or_else(PoisonError::into_inner),
-            )
-        };
+        let search = move || radar::dependents(&checkout, &symbols, &mut lock(&sources));
         tokio::task::spawn_blocking(search).await.ok()?.ok()
     }
 }

@@ -10,6 +10,7 @@ use super::{history, settled};
 use crate::client::socket::Socket;
 use crate::client::updates::FeedSender;
 use crate::client::{Client, Failure, FeedEvent, Snapshot, http};
+use crate::machine::lock;
 use crate::protocol::v1::{self, LiveFrame};
 use crate::protocol::{RoomInfo, Seq};
 
@@ -52,14 +53,14 @@ async fn start_afresh(
 ) -> Result<Mirror, Failure> {
     let mut mirror = load(client).await?;
     mirror.resume_after = resume_after;
-    super::lock(&client.shared.agentmash.opened).clear();
+    lock(&client.shared.agentmash.opened).clear();
     note_opened(client, &mirror);
     sender.send(FeedEvent::Snapshot(Box::new(snapshot_of(client, &mirror).await?))).await;
     Ok(mirror)
 }
 
 fn note_opened(client: &Client, mirror: &Mirror) {
-    let ((rows, seq), mut opened) = (mirror.shown(), super::lock(&client.shared.agentmash.opened));
+    let ((rows, seq), mut opened) = (mirror.shown(), lock(&client.shared.agentmash.opened));
     let open = rows.collisions.values().filter(|collision| collision.settled.is_none());
     *opened = open
         .map(|collision| (collision.id.clone(), opened.get(&collision.id).copied().unwrap_or(seq)))

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::client::{Client, Failure};
+use crate::machine::lock;
 use crate::protocol::request::{Rejection, Report};
 use crate::protocol::{Change, Event, Filtered, HistoryFilter, Page, Rows, Seq, Timestamp, v1};
 use crate::room::Room;
@@ -49,7 +50,7 @@ pub async fn recent(client: &Client, minutes: u32, at_most: usize) -> Result<Vec
 
 /// An event's `seq` is its id there. A page's `next` stands for the server's own cursor.
 pub async fn events(client: &Client, filter: &HistoryFilter) -> Result<Page<Event>, Failure> {
-    let cursors = || super::lock(&client.shared.agentmash.cursors);
+    let cursors = || lock(&client.shared.agentmash.cursors);
     let cursor = filter.before.and_then(|before| cursors().get(&before).cloned());
     let reach = |since| Timestamp::now().since(since).as_secs() / 60 + SPARE_MINUTES;
     let minutes = filter.since.map_or(DEFAULT_MINUTES, reach);

@@ -17,7 +17,7 @@ mod settle;
 mod settled;
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 pub(super) use feed::{follow, snapshot};
 pub(super) use history::events;
@@ -35,8 +35,4 @@ pub(super) struct SharedState {
     /// The update with which the feed first showed each open collision. A decision covers only
     /// those that its person had seen.
     opened: Mutex<HashMap<CollisionId, Seq>>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::settled::{self, Settled};
 use crate::client::{Client, Failure, Snapshot};
+use crate::machine::lock;
 use crate::protocol::request::{Action, Decide, Done, Rejection, ResolvePath};
 use crate::protocol::{Collision, Outcome, RoomKind, Rows, Settlement, text};
 use crate::room::{Subject, queue};
@@ -20,7 +21,7 @@ pub async fn decide(client: &Client, decide: Decide) -> Result<Done, Failure> {
     };
     let Snapshot { rows, now, .. } = super::feed::snapshot(client).await?;
     let mut collisions = open_collisions(&rows, &decide.item)?;
-    let opened = super::lock(&client.shared.agentmash.opened).clone();
+    let opened = lock(&client.shared.agentmash.opened).clone();
     if let Some(seen) = decide.seen.filter(|_| !opened.is_empty()) {
         collisions.retain(|collision| opened.get(&collision.id).is_some_and(|opened| *opened <= seen));
     }
