@@ -1,12 +1,13 @@
 //! `check`
 
-use std::io::{IsTerminal, Write};
+use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use serde_json::json;
 
 use super::Misuse;
 use super::project::{BaseFlag, Here, print, print_json, with_live_output};
+use super::question::confirm;
 use crate::agent::authority;
 use crate::landing::{CheckResult, Checked, Commands};
 use crate::protocol::Branch;
@@ -115,13 +116,6 @@ pub(super) fn offer_suggestion(Here { project, dirs, .. }: &Here) -> anyhow::Res
         project.set_commands(&Commands { check: Some(suggestion.check), setup, ..commands })?;
     }
     Ok(())
-}
-
-pub(super) fn confirm(question: &str) -> std::io::Result<bool> {
-    write!(std::io::stderr(), "{} [y/N] ", crate::protocol::text::inert(question))?;
-    let mut answer = String::new();
-    std::io::stdin().read_line(&mut answer)?;
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }
 
 fn as_json(checked: &Checked) -> serde_json::Value {

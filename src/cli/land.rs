@@ -5,8 +5,9 @@ use std::process::ExitCode;
 
 use anyhow::{anyhow, bail};
 
-use super::check::{confirm, offer_suggestion};
+use super::check::offer_suggestion;
 use super::project::{BaseFlag, Here, print, with_live_output};
+use super::question::confirm;
 use crate::agent::authority;
 use crate::landing::HalfDone;
 use crate::protocol::text::listed;

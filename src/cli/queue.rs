@@ -48,6 +48,10 @@ pub fn run(args: Args, flags: &RoomFlags) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
+pub fn need_you(count: usize) -> String {
+    format!("{count} {} you", if count == 1 { "needs" } else { "need" })
+}
+
 pub fn nothing_needs_you(problems: &[Finding]) -> &'static str {
     if problems.is_empty() { "Nothing needs you." } else { "The queue is empty, but not everything is seen." }
 }
@@ -116,6 +120,10 @@ fn agent(id: &AgentId, room: &Snapshot) -> Value {
     json!({ "id": id, "name": name, "developer": developer, "product": product, "branch": branch, "task": task })
 }
 
+fn commands(suspects: &[Suspect]) -> Value {
+    suspects.iter().map(|suspect| json!({ "command": suspect.command, "by": suspect.name })).collect()
+}
+
 fn details(subject: &Subject, room: &Snapshot) -> Option<Value> {
     let rows = &room.rows;
     Some(match subject {
@@ -142,28 +150,22 @@ fn details(subject: &Subject, room: &Snapshot) -> Option<Value> {
         Subject::Break(id) => break_json(rows.breaks.get(id)?, room)?,
         Subject::Lost(id) => {
             let Loss { suspects, files, place, is_removed, .. } = rows.losses.get(id)?;
-            let commands: Vec<_> = suspects
-                .iter()
-                .map(|suspect| json!({ "command": suspect.command, "by": suspect.name }))
-                .collect();
+
             let file = |LostFile { path, authors, lines, is_kept }: &LostFile| {
                 let authors: Vec<_> = authors.iter().map(|author| &author.name).collect();
                 json!({ "path": path, "authors": authors, "added": lines.added, "removed": lines.removed, "kept": is_kept })
             };
             let files: Vec<_> = files.iter().map(file).collect();
-            json!({ "commands": commands, "files": files, "branch": place.branch, "worktree_removed": is_removed })
+            json!({ "commands": commands(suspects), "files": files, "branch": place.branch, "worktree_removed": is_removed })
         }
         Subject::Rewrite(id) => {
             let Rewrite { suspects, files, .. } = rows.rewrites.get(id)?;
-            let commands: Vec<_> = suspects
-                .iter()
-                .map(|suspect| json!({ "command": suspect.command, "by": suspect.name }))
-                .collect();
+
             let files: Vec<_> = files
                 .iter()
                 .map(|file| json!({ "path": file.path, "holder": rows.name_of(&file.holder) }))
                 .collect();
-            json!({ "commands": commands, "files": files })
+            json!({ "commands": commands(suspects), "files": files })
         }
         Subject::Collisions(ids) => {
             let all: Vec<_> = ids

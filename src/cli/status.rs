@@ -7,7 +7,9 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
 
-use super::queue::{as_json, as_line, break_json, collision_json, nothing_needs_you, problem_lines};
+use super::queue::{
+    as_json, as_line, break_json, collision_json, need_you, nothing_needs_you, problem_lines,
+};
 use super::status_all::{self, Form};
 use super::{Opened, RoomFlags};
 use crate::agent::failures::{self, Failed};
@@ -249,10 +251,6 @@ impl Overview {
             "last_hook_failure": self.failed.as_ref().map(|failed| json!({ "at": failed.at.iso(), "cause": failed.cause })),
         })
     }
-}
-
-fn need_you(count: usize) -> String {
-    format!("{count} {} you", if count == 1 { "needs" } else { "need" })
 }
 
 /// Indented lines whose cells stand in columns.

@@ -7,6 +7,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 
+use super::queue::need_you;
 use crate::client::Dirs;
 use crate::overview::{self, Counts, RoomSummary};
 use crate::protocol::text::{counted, inert};
@@ -58,8 +59,7 @@ fn counts_of(room: &RoomSummary) -> Result<&Counts, &str> {
 fn in_brief(room: &RoomSummary) -> String {
     let Ok(counts) = counts_of(room) else { return "unknown".into() };
     let finished = (counts.finished > 0).then(|| format!("{} finished", counts.finished));
-    let needs = (counts.needs_you > 0)
-        .then(|| format!("{} need{} you", counts.needs_you, if counts.needs_you == 1 { "s" } else { "" }));
+    let needs = (counts.needs_you > 0).then(|| need_you(counts.needs_you));
     [Some(counted(counts.agents, "agent")), finished, needs]
         .into_iter()
         .flatten()

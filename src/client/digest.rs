@@ -83,11 +83,7 @@ impl Pages {
 
     fn turn<T>(&mut self, page: Page<T>) -> Vec<T> {
         self.allowance = self.allowance.saturating_sub(page.items.len().max(1));
-        let following = self.next.take().and_then(|filter| {
-            // A cursor that does not move back would never end.
-            let before = page.next.filter(|next| filter.before.is_none_or(|before| *next < before))?;
-            Some(HistoryFilter { before: Some(before), ..filter })
-        });
+        let following = self.next.take().and_then(|filter| filter.after(&page));
         self.is_cut_short = following.is_some() && self.allowance == 0;
         self.next = following.filter(|_| self.allowance > 0);
         page.items

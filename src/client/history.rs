@@ -27,16 +27,13 @@ impl Client {
 
     /// The edits since `since` whose events have been pruned. An AgentMash room keeps none.
     pub async fn slim_edits(&self, since: Timestamp) -> Result<Vec<SlimEdit>, Failure> {
-        let mut filter =
+        let first =
             HistoryFilter { since: Some(since), limit: Some(LARGEST_PAGE), ..HistoryFilter::default() };
-        let mut edits = Vec::new();
-        while self.kind().await? == RoomKind::Own {
+        let (mut next, mut edits) = ((self.kind().await? == RoomKind::Own).then_some(first), Vec::new());
+        while let Some(filter) = next {
             let page = self.page("slim-edits", &filter).await?;
+            next = filter.after(&page);
             edits.extend(page.items);
-            match page.next.filter(|next| filter.before.is_none_or(|before| *next < before)) {
-                Some(next) => filter.before = Some(next),
-                None => break,
-            }
         }
         Ok(edits)
     }

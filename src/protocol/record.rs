@@ -173,3 +173,11 @@ pub struct Page<T> {
     /// The `before` of the next page, if there may be one.
     pub next: Option<Seq>,
 }
+
+impl HistoryFilter {
+    /// The filter for the page after `page`. A cursor that does not move back would never end, so it ends here.
+    pub fn after<T>(&self, page: &Page<T>) -> Option<Self> {
+        let before = page.next.filter(|next| self.before.is_none_or(|before| *next < before))?;
+        Some(Self { before: Some(before), ..self.clone() })
+    }
+}

@@ -32,15 +32,13 @@ async fn pages<T: Serialize>(
     kind: &str,
     fetch: impl AsyncFn(&HistoryFilter) -> Result<Page<T>, Failure>,
 ) -> anyhow::Result<()> {
-    let mut filter = HistoryFilter { limit: Some(PAGE), ..HistoryFilter::default() };
-    loop {
+    let mut next = Some(HistoryFilter { limit: Some(PAGE), ..HistoryFilter::default() });
+    while let Some(filter) = next {
         let page = fetch(&filter).await?;
+        next = filter.after(&page);
         for record in page.items {
             writeln!(out, "{}", json!({kind: record}))?;
         }
-        match page.next.filter(|next| filter.before.is_none_or(|before| *next < before)) {
-            Some(next) => filter.before = Some(next),
-            None => return Ok(()),
-        }
     }
+    Ok(())
 }
