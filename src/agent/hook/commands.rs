@@ -82,22 +82,28 @@ pub async fn after_command(
         in_clone(context, &effects.new_worktrees)
             .for_each(|made| context.log(Act::Wrote(FileKey::of(made.root()))));
     }
-    let edit = edit_of(effects);
-    let (written, unchanged) =
-        files::written(context, &edit, Source::Command, &context.shareable(&effects.outline));
-    if !unchanged.is_empty() {
-        context.signal_unheard(HookEvent::EditFailed { paths: unchanged }).await;
-    }
-    let reply = if written.is_empty() {
-        Reply::default()
-    } else {
-        context.report_edit(edit.tool, written, prompt_id).await
-    };
+    let reply = report_writes(context, effects, prompt_id).await;
     let read = seen(context, printed);
     if read.is_empty() && !context.speaks_for_clone {
         return reply;
     }
     reply.and(context.reply(&context.signal(HookEvent::CommandFinished { read }).await, None))
+}
+
+async fn report_writes(context: &HookContext, effects: &Effects, prompt_id: Option<String>) -> Reply {
+    if effects.writes.is_empty() {
+        return Reply::default();
+    }
+    let (edit, command) = (edit_of(effects), context.shareable(&effects.outline));
+    let (written, unchanged) = files::written(context, &edit, Source::Command, &command);
+    if !unchanged.is_empty() {
+        context.signal_unheard(HookEvent::EditFailed { paths: unchanged }).await;
+    }
+    if written.is_empty() {
+        Reply::default()
+    } else {
+        context.report_edit(edit.tool, written, prompt_id).await
+    }
 }
 
 fn in_clone<'a>(
