@@ -113,4 +113,5 @@ pub fn end_session(room: &mut Room, id: &AgentId) {
     }
     claims::release_where(room, |_, claim| claim.agent == *id && !claim.until_merged);
     delivery::forget_what_was_told(room, id);
+    room.awaited_verdicts.remove(id);
 }

@@ -233,3 +233,11 @@ fn an_edit_of_a_file_that_another_branch_has_changed_awaits_its_verdict() {
     let answer = world.signal(&b, HookEvent::ToolUsed);
     assert_eq!((answer.verdict_pending, kinds(&answer.for_model)), (false, vec!["conflict".into()]));
 }
+
+#[test]
+fn an_agent_that_has_left_awaits_no_verdict() {
+    let (mut world, _, b) = both_edited(&body("u.ts", "save"));
+    world.verdict("u.ts", Merge::Clean, &[]);
+    assert!(world.wrote(&b, &body("u.ts", "save")).verdict_pending);
+    assert!(!world.signal(&b, HookEvent::Ended { reason: None }).verdict_pending);
+}
