@@ -137,7 +137,7 @@ fn maker(version: &Version) -> &'static str {
 
 fn as_json(store: &Store, files: &Files, path: &RepoPath) -> Value {
     let version = |version: &Version| {
-        let bytes = version.content.as_ref().and_then(|hash| store.text(hash)).map(|text| text.len());
+        let bytes = version.text(store).map(|text| text.len());
         let session = if let Maker::Edit(author) = &version.by { Some(&author.session) } else { None };
         json!({
             "version": version.number, "at": version.at.iso(), "from": maker(version), "session": session,

@@ -10,8 +10,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::edits::Credit;
 use super::store::{Store, key_of};
-use super::work::Credit;
 use crate::machine::dirs;
 use crate::protocol::{Author, CommitId, Culprit, RepoPath, Timestamp, may_have_written};
 

@@ -1,9 +1,9 @@
 //! Whether work that left a file is in some other text: a later version, a commit, a stash, another file.
 
+use super::edits::{Change, Edit, Fate, is_most};
 use super::history::Missing;
 use super::lines::{Lines, Unformatted, has_words};
 use super::store::Store;
-use super::work::{Change, Fate, Work, is_most};
 use crate::protocol::ContentHash;
 
 /// This many lines of an edit are enough to know it by.
@@ -35,9 +35,9 @@ pub struct Sought<'a> {
 
 impl<'a> Sought<'a> {
     pub fn of(store: &Store, missing: &'a Missing) -> Self {
-        let kept = missing.kept.content.as_ref().and_then(|hash| store.text(hash));
+        let kept = missing.kept.text(store);
         let lines = Lines::of(kept.as_deref());
-        let telling = |edit: &Work| {
+        let telling = |edit: &Edit| {
             let before = edit.before.as_ref().and_then(|hash| store.text(hash));
             let before = Unformatted::of(&Lines::of(before.as_deref()));
             let is_new = |line: &usize| has_words(lines.at(*line)) && !before.contains(lines.at(*line));
@@ -55,10 +55,10 @@ impl<'a> Sought<'a> {
 
     /// For each edit, whether this version of the same file has it. An edit that only removes or moves
     /// lines would be "found" in any text from before those lines, so only a later text counts for it.
-    pub fn found_in(&self, text: &Candidate, is_later_than: impl Fn(&Work) -> bool) -> Vec<bool> {
+    pub fn found_in(&self, text: &Candidate, is_later_than: impl Fn(&Edit) -> bool) -> Vec<bool> {
         let fates = std::cell::LazyCell::new(|| self.fates_in(text));
         let is_readable = self.kept.is_some() == self.missing.kept.content.is_some();
-        let is_found = |(index, edit): (usize, &Work)| match self.telling[index].is_empty() {
+        let is_found = |(index, edit): (usize, &Edit)| match self.telling[index].is_empty() {
             true if text.content == self.missing.kept.content => {
                 text.content.is_some() || is_later_than(edit)
             }

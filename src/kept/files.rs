@@ -10,11 +10,11 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::activity::{Act, Activity, FileKey, When};
+use super::edits::{self, Change, Credit, Edit};
 use super::evidence::{Candidate, Sought};
 use super::history::{Finding, History, Maker, Missing, State, Version};
 use super::lines::Lines;
 use super::store::{Store, key_of};
-use super::work::{self, Change, Credit, Work};
 use crate::checkout::{Checkout, MAX_FILE_BYTES};
 use crate::machine::dirs::{self, entries_of};
 use crate::protocol::{Author, CommitId, ContentHash, Culprit, Place, RepoPath, Timestamp, Unseen};
@@ -299,7 +299,7 @@ impl Files {
             };
             let read_at =
                 std::cell::LazyCell::new(|| self.activity().last(&editor.author, &Act::Read(self.key(path))));
-            let was_meant = |edit: &Work| match manner {
+            let was_meant = |edit: &Edit| match manner {
                 _ if edit.credit.may_be_discarded_by(&editor.author) => true,
                 Manner::InPlace => true,
                 Manner::Overwrite => Some(edit.at) <= *read_at,
@@ -357,10 +357,10 @@ impl Files {
         now: &OnDisk,
         by: Maker,
         credit: Credit,
-        was_meant: impl Fn(&Work) -> bool,
+        was_meant: impl Fn(&Edit) -> bool,
     ) -> anyhow::Result<State> {
         let version = self.next_version(Some(&old), now, by)?;
-        let old_text = old.version.content.as_ref().and_then(|hash| self.store.text(hash));
+        let old_text = old.version.text(&self.store);
         if old_text.is_none()
             && old.version.content.is_some()
             && now.bytes.is_some()
@@ -372,7 +372,7 @@ impl Files {
         let (old_lines, new_lines) = (Lines::of(old_text.as_deref()), Lines::of(now.bytes.as_deref()));
         let (change, content) = (Change::between(&old_lines, &new_lines), now.content.as_ref());
         let mut fresh =
-            change.as_work(Work::new(credit, now.at, old.version.content.clone()), &old.work, content);
+            change.as_work(Edit::new(credit, now.at, old.version.content.clone()), &old.work, content);
 
         let (mut work, mut missing) = self.take_back(old.missing, now);
         for returned in &work {
@@ -408,13 +408,13 @@ impl Files {
             });
         }
         work.sort_by_key(|edit| edit.at);
-        fresh.into_iter().for_each(|fresh| work::append(&mut work, fresh));
+        fresh.into_iter().for_each(|fresh| edits::append(&mut work, fresh));
         let compared_with = old.compared_with.filter(|_| version.by != Maker::Found);
         Ok(State { path: old.path, version, work, missing, began: old.began, compared_with })
     }
 
     /// Splits off the missing work that the file has again, as after `git stash pop`. It is its author's once more.
-    fn take_back(&self, mut missing: Vec<Missing>, now: &OnDisk) -> (Vec<Work>, Vec<Missing>) {
+    fn take_back(&self, mut missing: Vec<Missing>, now: &OnDisk) -> (Vec<Edit>, Vec<Missing>) {
         let mut returned = Vec::new();
         let text = std::cell::LazyCell::new(|| Candidate::of(now.bytes.as_deref()));
         for part in &mut missing {
@@ -471,7 +471,7 @@ impl Files {
     }
 
     fn against(&self, state: State, committed: Option<Vec<u8>>) -> anyhow::Result<State> {
-        let text = state.version.content.as_ref().and_then(|hash| self.store.text(hash));
+        let text = state.version.text(&self.store);
         if text.is_some() != state.version.content.is_some() {
             return Ok(state);
         }
@@ -484,14 +484,14 @@ impl Files {
             ..OnDisk::default()
         };
         let unclaimed = || {
-            Work::new(
+            Edit::new(
                 self.activity().credit(&self.root, &state.path, state.began),
                 state.began,
                 before.content.clone(),
             )
         };
         let lines = [&before.bytes, &text].map(|text| Lines::of(text.as_deref()));
-        let work = work::against_commit(state.work.clone(), &lines[0], &lines[1], unclaimed);
+        let work = edits::against_commit(state.work.clone(), &lines[0], &lines[1], unclaimed);
         if work.iter().any(|edit| edit.before == before.content)
             && may_copy(&state.path, before.bytes.as_deref().unwrap_or_default())
         {
@@ -543,14 +543,14 @@ impl Files {
         agent: &Author,
         text: Option<&[u8]>,
     ) -> Vec<Unseen> {
-        let dropped = |state: Option<State>| -> Option<Vec<Work>> {
-            let is_foreign = |edit: &Work| !edit.credit.may_be_discarded_by(agent);
+        let dropped = |state: Option<State>| -> Option<Vec<Edit>> {
+            let is_foreign = |edit: &Edit| !edit.credit.may_be_discarded_by(agent);
             let state = state.filter(|state| state.work.iter().any(is_foreign))?;
             let seen_at = [Act::Read, Act::Shown]
                 .map(|act| self.activity().last(agent, &act(self.key(path))))
                 .into_iter()
                 .max()?;
-            let old = state.version.content.as_ref().and_then(|hash| self.store.text(hash));
+            let old = state.version.text(&self.store);
             let (old, new) = (Lines::of(old.as_deref()), Lines::of(text));
             let fates = Change::between(&old, &new).fates(&state.work, text.map(ContentHash::of).as_ref());
             let touched =
@@ -559,7 +559,7 @@ impl Files {
                 .filter(|all| !all.is_empty())
         };
         let still_uncommitted =
-            |seeming: Vec<Work>| match self.compare_with_head(checkout, std::slice::from_ref(path)) {
+            |seeming: Vec<Edit>| match self.compare_with_head(checkout, std::slice::from_ref(path)) {
                 Ok(mut states) => dropped(states.pop()),
                 Err(_) => Some(seeming),
             };

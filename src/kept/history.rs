@@ -12,7 +12,8 @@ use anyhow::{Context, bail};
 use serde::{Deserialize, Serialize};
 
 use super::activity::When;
-use super::work::Work;
+use super::edits::Edit;
+use super::store::Store;
 use crate::machine::dirs;
 use crate::protocol::{Author, CommitId, ContentHash, Culprit, LossId, RepoPath, Timestamp};
 
@@ -43,6 +44,13 @@ pub struct Version {
     pub by: Maker,
 }
 
+impl Version {
+    /// `None` when there was no such file, or its text is damaged or pruned.
+    pub fn text(&self, store: &Store) -> Option<Vec<u8>> {
+        store.text(self.content.as_ref()?)
+    }
+}
+
 /// A version, and all that is known of the file as of then.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct State {
@@ -50,7 +58,7 @@ pub struct State {
     pub version: Version,
     /// Oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub work: Vec<Work>,
+    pub work: Vec<Edit>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub missing: Vec<Missing>,
     /// When the text was written that the first of `work` started from.
@@ -72,10 +80,10 @@ impl State {
 pub struct Missing {
     /// The last version that had it. The lines of `work` are lines of this.
     pub kept: Version,
-    pub work: Vec<Work>,
+    pub work: Vec<Edit>,
     /// What went with it and was meant to. A restore brings that back too.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub discarded: Vec<Work>,
+    pub discarded: Vec<Edit>,
     /// The text that both `kept` and the file as it now is grew from.
     pub base: Option<ContentHash>,
     /// The change left the file empty or deleted, as a program does for a moment while it saves.

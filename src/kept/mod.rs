@@ -3,13 +3,14 @@
 //! Invariant: no text leaves this machine, and no ignored or secret file is copied. Only [`restore`]
 //! writes to a work tree, and it keeps what it replaces.
 //!
-//! For example, Ann's edit adds a line to `tax.ts`. Her hook keeps the new text in the [`store`], and
-//! notes in the file's [`history`] that the line is her [`work`]. Bo's hook notes in the [`activity`] log
-//! that he runs `sh tidy.sh`, which resets the file. The scout's [`review`] sees that Ann's line is gone,
-//! finds it in no commit or stash, blames the command that was open, and reports a loss. A person's key
-//! then merges the kept text back in.
+//! For example, Ann's edit adds a line to `tax.ts`. Her hook puts the new text in the [`store`], and
+//! notes in the file's [`history`] that the line is from one of her [`edits`]. Bo's hook notes in the
+//! [`activity`] log that he runs `sh tidy.sh`, which resets the file. The scout's [`review`] sees that
+//! Ann's line is gone, finds it in no commit or stash, blames the command that was running, and reports
+//! a loss. A person can then have the kept text merged back in.
 
 mod activity;
+mod edits;
 mod evidence;
 mod files;
 mod history;
@@ -20,7 +21,6 @@ mod review;
 mod store;
 #[cfg(test)]
 mod tests;
-mod work;
 
 pub use activity::{Act, FileKey};
 pub use files::{Files, Manner, may_copy};

@@ -8,11 +8,11 @@ use std::path::Path;
 use anyhow::{Context, anyhow, bail, ensure};
 use similar::TextMerge;
 
+use super::edits::Credit;
 use super::files::{Files, OnDisk};
 use super::history::{History, Maker, Missing, Version};
 use super::lines::is_binary;
 use super::store::Store;
-use super::work::Credit;
 use crate::checkout::Checkout;
 use crate::protocol::text::listed;
 use crate::protocol::{ContentHash, Loss, LossId, RepoPath};

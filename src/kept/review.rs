@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::activity::{Blame, CLOCK_SLACK};
+use super::edits::Edit;
 use super::evidence::{Candidate, Sought};
 use super::files::{Files, changed_at};
 use super::history::{Finding, History, Missing, State};
 use super::lines::Lines;
 use super::store::key_of;
-use super::work::Work;
 use crate::checkout::{Checkout, StoredTexts};
 use crate::protocol::{
     Culprit, FoundLoss, LineCount, LossId, LostFile, Place, RepoPath, Timestamp, reads_as_formatter,
@@ -204,7 +204,7 @@ impl Review {
             .states()
             .filter(|state| state.version.at + SETTLE >= earliest && !paths.contains(&state.path));
         let mut others: Vec<Vec<u8>> = written_since
-            .filter_map(|state| files.store.text(state.version.content.as_ref()?))
+            .filter_map(|state| state.version.text(&files.store))
             .take(MAX_DESTINATIONS)
             .collect();
         others.extend(git.added_by_head(earliest - SETTLE, MAX_DESTINATIONS)?);
@@ -310,12 +310,12 @@ fn verdict(
         (None, _) => files.activity().blame(&files.root, path, missing.when),
     };
     let at = if missing.finding == Finding::Stashed { now } else { missing.when.at };
-    let is_lost = |edit: &Work| !was_meant(files, edit, &blame, missing.is_emptied, at);
-    let lost: Vec<Work> = unsafe_work()
+    let is_lost = |edit: &Edit| !was_meant(files, edit, &blame, missing.is_emptied, at);
+    let lost: Vec<Edit> = unsafe_work()
         .filter(|(edit, (_, is_stashed))| !**is_stashed && is_lost(edit))
         .map(|(edit, _)| edit.clone())
         .collect();
-    let stashed: Vec<Work> =
+    let stashed: Vec<Edit> =
         unsafe_work().filter(|(_, (_, is_stashed))| **is_stashed).map(|(edit, _)| edit.clone()).collect();
     let (work, finding) = match lost.is_empty() {
         false => (lost, Finding::Lost { id: LossId::default(), culprits: blame.culprits().into() }),
@@ -327,7 +327,7 @@ fn verdict(
 }
 
 /// Whether whoever took `edit` away was entitled to.
-fn was_meant(files: &Files, edit: &Work, blame: &Blame, is_emptied: bool, at: Timestamp) -> bool {
+fn was_meant(files: &Files, edit: &Edit, blame: &Blame, is_emptied: bool, at: Timestamp) -> bool {
     let is_its_own = |culprit: &Culprit| edit.credit.may_be_discarded_by(&culprit.author);
     let is_formatter = |culprit: &Culprit| !is_emptied && reads_as_formatter(&culprit.command);
     match (blame, &edit.credit.author) {

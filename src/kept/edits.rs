@@ -38,7 +38,7 @@ impl Credit {
 /// What is left of one edit in the file as it now is.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Work {
+pub struct Edit {
     pub credit: Credit,
     pub at: Timestamp,
     /// The file before the edit. `None` if there was none.
@@ -56,14 +56,19 @@ pub struct Work {
 /// What a change to the file did to one edit.
 pub struct Fate {
     /// The edit in the new text, if anything is left of it.
-    pub rest: Option<Work>,
+    pub rest: Option<Edit>,
     /// Some line of it was changed or dropped, or one that it took out is back.
     pub is_touched: bool,
     /// Most of it is gone, rather than reworded or moved.
     pub is_undone: bool,
 }
 
-impl Work {
+impl Edit {
+    /// An edit with no lines yet.
+    pub fn new(credit: Credit, at: Timestamp, before: Option<ContentHash>) -> Self {
+        Self { credit, at, before, ..Self::default() }
+    }
+
     pub fn lines(&self) -> impl Iterator<Item = usize> + use<'_> {
         self.added.iter().flat_map(|(start, end)| *start..*end)
     }
@@ -134,10 +139,10 @@ impl<'a> Change<'a> {
     }
 
     /// The fate of each of `edits`, which are oldest first. `content` is the hash of the new text.
-    pub fn fates(&self, edits: &[Work], content: Option<&ContentHash>) -> Vec<Fate> {
+    pub fn fates(&self, edits: &[Edit], content: Option<&ContentHash>) -> Vec<Fate> {
         let rewound_to = edits.iter().position(|edit| edit.before.as_ref() == content).unwrap_or(edits.len());
         let mut older_lines = HashSet::new();
-        let fate = |(index, edit): (usize, &Work)| {
+        let fate = |(index, edit): (usize, &Edit)| {
             older_lines.extend(edit.removed.iter().chain(&edit.replaced).copied());
             match index >= rewound_to || !self.new.exists() {
                 true => Fate { rest: None, is_touched: true, is_undone: true },
@@ -148,7 +153,7 @@ impl<'a> Change<'a> {
     }
 
     /// `older_lines` stood in the file before this edit, so they are no rewording of it.
-    fn fate(&self, edit: &Work, older_lines: &HashSet<Fingerprint>) -> Fate {
+    fn fate(&self, edit: &Edit, older_lines: &HashSet<Fingerprint>) -> Fate {
         let own: HashSet<Fingerprint> = edit.lines().map(|line| Fingerprint::of(self.old.at(line))).collect();
         let moved_to = |line: usize| {
             let print = Fingerprint::of(self.old.at(line));
@@ -205,11 +210,11 @@ impl<'a> Change<'a> {
     }
 
     /// What the change itself adds to the `earlier` edits, as the lines of `edit`. Undoing is no work.
-    pub fn as_work(&self, edit: Work, earlier: &[Work], content: Option<&ContentHash>) -> Option<Work> {
+    pub fn as_work(&self, edit: Edit, earlier: &[Edit], content: Option<&ContentHash>) -> Option<Edit> {
         if earlier.iter().any(|edit| edit.before.as_ref() == content) {
             return None;
         }
-        let owned: HashSet<usize> = earlier.iter().flat_map(Work::lines).collect();
+        let owned: HashSet<usize> = earlier.iter().flat_map(Edit::lines).collect();
         let restored: HashSet<&Fingerprint> = earlier.iter().flat_map(|edit| &edit.removed).collect();
         let came = self.hunks.iter().flat_map(|(_, to)| to.clone());
         let mut edit =
@@ -233,7 +238,7 @@ pub fn is_most<T>(all: &[T], holds: impl Fn(&T) -> bool) -> bool {
 }
 
 /// Appends `edit`. An editor that saves every few seconds makes one edit of a person's, and not hundreds.
-pub fn append(edits: &mut Vec<Work>, edit: Work) {
+pub fn append(edits: &mut Vec<Edit>, edit: Edit) {
     let goes_on = edit.credit.author.is_none() && edits.last().is_some_and(|last| last.credit == edit.credit);
     edits.push(edit);
     let last = edits.len() - 1;
@@ -246,7 +251,7 @@ pub fn append(edits: &mut Vec<Work>, edit: Work) {
     if let Some((earlier, later)) = pair {
         let later = edits.remove(later);
         let lines: Vec<usize> = edits[earlier].lines().chain(later.lines()).collect();
-        let mut both = Work { at: later.at, ..std::mem::take(&mut edits[earlier]) }.with_lines(lines);
+        let mut both = Edit { at: later.at, ..std::mem::take(&mut edits[earlier]) }.with_lines(lines);
         both.removed
             .extend(later.removed.into_iter().take(MAX_FINGERPRINTS.saturating_sub(both.removed.len())));
         edits[earlier] = both;
@@ -255,11 +260,11 @@ pub fn append(edits: &mut Vec<Work>, edit: Work) {
 
 /// Drops from `edits` what `committed` has by now. What else differs from it goes to `unclaimed`, which comes first.
 pub fn against_commit(
-    edits: Vec<Work>,
+    edits: Vec<Edit>,
     committed: &Lines,
     text: &Lines,
-    unclaimed: impl FnOnce() -> Work,
-) -> Vec<Work> {
+    unclaimed: impl FnOnce() -> Edit,
+) -> Vec<Edit> {
     let prints = |lines: &[usize], text: &Lines| {
         lines.iter().map(|line| Fingerprint::of(text.at(*line))).collect::<Vec<_>>()
     };
@@ -268,7 +273,7 @@ pub fn against_commit(
         prints(&added, text).into_iter().chain(removed.iter().copied()).collect();
     let mut claimed = HashSet::new();
     let mut has_unlisted = false;
-    let uncommitted = |edit: Work| {
+    let uncommitted = |edit: Edit| {
         let (had_words, lines) = (edit.has_words(text), edit.lines().collect::<Vec<_>>());
         let own = prints(&lines, text);
         // Moving a line changes no count, so it shows only as the same line taken out and put in.
@@ -282,7 +287,7 @@ pub fn against_commit(
         rest.removed.retain(counts);
         rest.unless_spent(text, had_words)
     };
-    let mut edits: Vec<Work> = edits.into_iter().filter_map(uncommitted).collect();
+    let mut edits: Vec<Edit> = edits.into_iter().filter_map(uncommitted).collect();
 
     let is_free = |line: &Fingerprint| !claimed.contains(line) && (line.has_words() || edits.is_empty());
     let added: Vec<usize> =
@@ -290,14 +295,7 @@ pub fn against_commit(
     let removed: Vec<_> =
         removed.into_iter().filter(|line| !has_unlisted && is_free(line)).take(MAX_FINGERPRINTS).collect();
     if !(added.is_empty() && removed.is_empty()) {
-        edits.insert(0, Work { removed, ..unclaimed().with_lines(added) });
+        edits.insert(0, Edit { removed, ..unclaimed().with_lines(added) });
     }
     edits
-}
-
-impl Work {
-    /// An edit with no lines yet.
-    pub fn new(credit: Credit, at: Timestamp, before: Option<ContentHash>) -> Self {
-        Self { credit, at, before, ..Self::default() }
-    }
 }
