@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs::{self, Metadata};
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use super::activity::{Blame, CLOCK_SLACK};
@@ -15,7 +15,7 @@ use super::lines::Lines;
 use super::store::key_of;
 use crate::checkout::{Checkout, StoredTexts};
 use crate::protocol::{
-    Culprit, FoundLoss, LineCount, LossId, LostFile, Place, RepoPath, Timestamp, reads_as_formatter,
+    Culprit, FoundLoss, LineCount, LossId, LostFile, RepoPath, Timestamp, reads_as_formatter,
 };
 
 /// Time for an edit's hook to report, and for a program to finish saving.
@@ -334,7 +334,7 @@ fn was_meant(files: &Files, edit: &Edit, blame: &Blame, is_emptied: bool, at: Ti
         (Blame::Announced(culprit), _) => is_its_own(culprit),
         (Blame::Likely(culprits), _) if culprits.iter().any(is_formatter) => true,
         // A person's editor changes files all day, while agents' commands run in every other worktree.
-        (Blame::Elsewhere(_), None) if is_there(&files.root) => true,
+        (Blame::Elsewhere(_), None) if !files.is_gone() => true,
         // A test's scratch files come and go, whoever else runs a command meanwhile.
         (Blame::Likely(culprits) | Blame::Running(culprits) | Blame::Elsewhere(culprits), None) => {
             culprits.iter().any(is_its_own)
@@ -348,20 +348,7 @@ fn was_meant(files: &Files, edit: &Edit, blame: &Blame, is_emptied: bool, at: Ti
     }
 }
 
-fn is_there(root: &Path) -> bool {
-    root.join(".git").exists()
-}
-
 impl Files {
-    /// Where the checkout was when it was last seen.
-    pub fn place(&self) -> Option<Place> {
-        Some(self.about()?.place)
-    }
-
-    pub fn is_gone(&self) -> bool {
-        !is_there(&self.root)
-    }
-
     /// Gives up a loss, which a person has ignored or restored. Its versions stay until they are pruned.
     pub fn close(&self, loss: &LossId, paths: impl IntoIterator<Item = RepoPath>) -> anyhow::Result<()> {
         let without = |mut state: State| {
