@@ -1,7 +1,7 @@
 //! Loads what a digest is counted from.
 
 use super::{Client, Failure};
-use crate::protocol::{AuditEntry, Event, EventKind, Feature, HistoryFilter, Page, Product, SlimEdit};
+use crate::protocol::{AuditEntry, Event, EventKind, Feature, HistoryFilter, Page, SlimEdit};
 use crate::room::digest::{AUDITED, Digest, History, Period, Thresholds};
 
 /// A period counts as ending now within this, as the history takes time to load and two clocks may differ.
@@ -52,16 +52,9 @@ impl Client {
 }
 
 fn add(history: &mut History, event: Event) {
-    match event {
-        Event { kind: EventKind::Prompt, .. } => history.events.push(event),
-        // A commit repeats edits that are counted already.
-        Event { product: Product::Git, .. } => {}
-        Event {
-            kind: EventKind::Edit, path: Some(path), ts, developer, agent, agent_name, branch, ..
-        } => {
-            history.edits.push(SlimEdit { ts, developer, agent, agent_name, path, branch });
-        }
-        _ => {}
+    match event.kind {
+        EventKind::Prompt => history.events.push(event),
+        _ => history.edits.extend(SlimEdit::of(event)),
     }
 }
 

@@ -86,6 +86,15 @@ pub struct SlimEdit {
     pub branch: Option<Branch>,
 }
 
+impl SlimEdit {
+    /// `None` unless the event is an edit of one file. A commit only repeats edits that were reported already.
+    pub fn of(event: Event) -> Option<Self> {
+        let Event { ts, kind, product, developer, agent, agent_name, path, branch, .. } = event;
+        let path = path.filter(|_| kind == EventKind::Edit && product != Product::Git)?;
+        Some(Self { ts, developer, agent, agent_name, path, branch })
+    }
+}
+
 /// Who did what. It holds no prompt text, and is never pruned.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]

@@ -5,7 +5,7 @@ use std::time::Duration;
 use rusqlite::{Connection, params};
 
 use super::{Result, RoomId, json_at};
-use crate::protocol::{Event, EventKind, Product, Seq, SlimEdit, Timestamp};
+use crate::protocol::{Event, Seq, SlimEdit, Timestamp};
 
 const DAY: Duration = Duration::from_hours(24);
 const SLIM_DAYS: u32 = 35;
@@ -32,7 +32,7 @@ pub fn oldest_events(
     }
     drop(oldest);
     let Some(last) = expired.last().map(|event| event.seq) else { return Ok(None) };
-    for (seq, slim) in expired.into_iter().filter_map(slim) {
+    for (seq, slim) in expired.into_iter().filter_map(|event| Some((event.seq, SlimEdit::of(event)?))) {
         db.prepare_cached("INSERT INTO slim_edits VALUES (?, ?, ?, ?)")?.execute(params![
             room,
             seq,
@@ -43,13 +43,6 @@ pub fn oldest_events(
     db.execute("DELETE FROM events WHERE room = ? AND seq <= ?", params![room, last])?;
     db.execute("UPDATE rooms SET pruned = ? WHERE id = ?", params![last, room])?;
     Ok(Some(last))
-}
-
-/// A commit only repeats edits that were already reported.
-fn slim(event: Event) -> Option<(Seq, SlimEdit)> {
-    let Event { seq, ts, kind, product, developer, agent, agent_name, path, branch, .. } = event;
-    let path = path.filter(|_| kind == EventKind::Edit && product != Product::Git)?;
-    Some((seq, SlimEdit { ts, developer, agent, agent_name, path, branch }))
 }
 
 /// Prunes some of a room's oldest slim edits, and says whether there were any.
