@@ -1,0 +1,79 @@
+//! What counts as lost, and whose it was.
+
+use super::*;
+
+#[test]
+fn an_overwrite_loses_only_what_its_agent_had_not_read() {
+    let mut scene = Scene::with(&[("a", POEM)]);
+    let unseen = |scene: &Scene, text: &[u8]| {
+        scene.files().unseen(&scene.tree, &path("a"), &agent("bo"), Some(text)).len()
+    };
+    let overwrite = [POEM, b"six black olives\n"].concat();
+    scene.edit("ann", "a", "two ripe pears", "deux poires");
+    assert_eq!((unseen(&scene, &overwrite), unseen(&scene, (scene.text("a") + "more\n").as_bytes())), (1, 0));
+    scene.edit_as("bo", "a", &overwrite, Manner::Overwrite);
+    let loss = scene.loss();
+    scene.restore(&loss).unwrap();
+    assert!(scene.text("a").contains("deux poires") && scene.text("a").contains("olives"));
+
+    scene.files().log(&agent("bo"), Act::Read(scene.files().key(&path("a"))));
+    assert_eq!(unseen(&scene, &overwrite), 0);
+    scene.edit_as("bo", "a", &overwrite, Manner::Overwrite);
+    scene.is_quiet();
+}
+
+#[test]
+fn work_that_lives_on_elsewhere_or_in_other_words_is_not_lost() {
+    for script in [
+        "sed 's/golden/yellow/' a > t; mv t a",
+        "tr ' ' '\\n' < a > t; mv t a",
+        "mv a b",
+        "git mv a b; git commit -qam Move",
+        "git commit -qam Keep; git checkout -q --detach main",
+        "git commit -qam Keep; git reset -q --hard main",
+        "git stash -q",
+    ] {
+        let mut scene = Scene::with(&[("a", POEM)]);
+        scene.edit("ann", "a", "one little apple", "one large golden quince");
+        scene.script("bo", script);
+        assert_eq!(scene.losses(), [], "{script}");
+    }
+}
+
+#[test]
+fn reformatted_or_stashed_work_is_still_its_authors() {
+    for (first, then) in [
+        ("sed 's/^/  /' a > t; mv t a", "git checkout -q ."),
+        ("git stash -q", "git stash drop -q"),
+        ("git stash -q", "git stash pop -q"),
+    ] {
+        let mut scene = Scene::with(&[("a", POEM)]);
+        scene.edit("ann", "a", "one little apple", "one golden quince");
+        scene.script("bo", first);
+        scene.is_quiet();
+        scene.script("bo", then);
+        if then.contains("pop") {
+            scene.is_quiet();
+            scene.script("bo", "git checkout -q .");
+        }
+        let loss = scene.loss();
+        assert!(loss.files[0].authors.contains(&Some(agent("ann"))), "{then}");
+        scene.restore(&loss).unwrap();
+        assert!(scene.text("a").contains("one golden quince"), "{then}");
+    }
+}
+
+#[test]
+fn an_edit_that_the_scout_sees_before_its_hook_is_the_agents() {
+    let mut scene = Scene::with(&[("a", POEM)]);
+    scene.files().keep(&path("a"), None);
+    fs::write(scene.file("a"), "all new words\n").unwrap();
+    scene.is_quiet();
+    let editor = Culprit { author: agent("ann"), command: "Write".into(), since: Timestamp::now() };
+    scene.files().edited(&path("a"), &editor, Manner::Overwrite, Some(Some(POEM)));
+    let [(_, owners)] = scene.files().owners(&scene.tree, &[path("a")]).try_into().unwrap();
+    assert_eq!(
+        owners.iter().map(|owner| owner.credit.author.clone()).collect::<Vec<_>>(),
+        [Some(agent("ann"))]
+    );
+}
