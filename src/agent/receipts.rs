@@ -76,7 +76,7 @@ fn file_of(dirs: &Dirs, address: &Address, message: &Message) -> anyhow::Result<
     dirs::create_private_dir(&folder)?;
     // The time tells it from a message that had the same id in a room that was started afresh.
     let name = short_digest(format!("{}|{}|{}", address.digest(), message.id, message.queued.0).as_bytes());
-    // Digests are even, so one message in 16 pays for the clearing, with no counter to keep.
+    // Digests are evenly spread, so one message in 16 pays for the clearing, with no counter to keep.
     if name.starts_with('0') {
         let is_old = |file: &fs::DirEntry| {
             file.metadata()

@@ -1,3 +1,5 @@
+//! `radar`
+
 use std::io::Write;
 use std::process::ExitCode;
 

@@ -1,3 +1,5 @@
+//! `symbols`
+
 use std::collections::HashSet;
 use std::io::{BufWriter, Read, Write};
 use std::path::{Path, PathBuf};

@@ -122,7 +122,7 @@ fn stop_sending(
     let Some(checkout) = checkout.filter(|_| !connections::all(dirs).is_empty()) else {
         return dirs::remove_folder(dirs.cache());
     };
-    // The builds of other repositories' checks are dear, and one may be running.
+    // The builds of other repositories' checks take long to make again, and one may be running.
     let checks = dirs.cache().join("checks");
     let folders = dirs::entries_of(dirs.cache()).map(|entry| entry.path());
     let own = checks.join(&*checkout.clone_id());

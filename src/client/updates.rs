@@ -18,7 +18,7 @@ pub struct Snapshot {
 
 #[derive(Debug)]
 pub enum FeedEvent {
-    /// Replaces everything. It also ends a loss.
+    /// Replaces everything. After `Lost`, it also says that the connection is back.
     Snapshot(Box<Snapshot>),
     /// Follows on from the last snapshot or update, with no gap.
     Update(Update),
@@ -26,7 +26,7 @@ pub enum FeedEvent {
         cause: Failure,
         retry_in: Duration,
     },
-    /// The loss is over, and the updates that were missed follow.
+    /// The connection is back, and the updates that were missed follow.
     Resumed,
 }
 

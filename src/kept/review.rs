@@ -113,7 +113,7 @@ impl Review {
         let mut present = self.states().filter(|state| !state.work.is_empty());
         present.try_for_each(|State { path, .. }| {
             files.catch_up(path)?;
-            // Deleting these files was nobody's work, which a new worktree in this place could undo.
+            // The deletion must not count as an edit, or a new worktree in this place would seem to undo it.
             files
                 .update(path, |_, latest| Ok(latest.map(|state| State { work: Vec::new(), ..state })))
                 .map(drop)
@@ -140,7 +140,7 @@ impl Review {
         self.states().flat_map(|state| state.missing.iter().map(|missing| (&state.path, missing)))
     }
 
-    /// Asks git for the work that is missing, once that is ripe. Says how soon to call again.
+    /// Once the files have stopped changing, asks git whether it has the missing work. Says how soon to call again.
     /// `clone` is any work tree of the repository that still exists.
     pub fn judge(
         &mut self,

@@ -1,4 +1,5 @@
-//! What waits for one person, in one room or in all that they know: the counts behind view 0, the header and `status`.
+//! What waits for one person, in one room or in all that they know: the counts behind the list of rooms,
+//! the header and `status`.
 //!
 //! Counting a room is not watching it: these feeds never say that a person attends, so no edit waits because of them.
 //! With an agent finished in `shop` and a conflict in `api`, [`known`] lists both rooms, and their [`Counts`] have

@@ -87,7 +87,7 @@ impl Hub {
         let _ = self.closing.subscribe().wait_for(|closing| *closing).await;
     }
 
-    /// The last connection to close is the one that tidies the log away, and a reader cannot.
+    /// SQLite removes its write-ahead log when the last connection closes, unless that one is read-only.
     pub fn close_readers(&self) {
         lock(&self.readers).clear();
     }

@@ -65,7 +65,7 @@ pub struct Writer {
 #[derive(Default)]
 struct Group {
     touched: Vec<RoomId>,
-    /// Their stored state was changed behind the rules' back.
+    /// Rooms whose stored events were pruned, so that their copy in memory is out of date.
     to_unload: Vec<RoomId>,
     /// Rooms that have left memory. Their readers learn of it only once the outcome is stored.
     retired: Vec<Loaded>,

@@ -66,7 +66,7 @@ pub async fn before_command(context: &HookContext, effects: &Effects) -> Reply {
     reply
 }
 
-/// Also after one that failed, which may have written its files first. Then it `printed` nothing.
+/// Also after one that failed, which may have written its files first. `printed` is then empty.
 pub async fn after_command(
     context: &HookContext,
     effects: &Effects,
@@ -113,7 +113,8 @@ fn in_clone<'a>(
     folders.iter().filter_map(|folder| context.checkout_in_clone(folder))
 }
 
-/// Notes `HEAD` and the top of the stash: before a command as nobody's, so that after it only new ones are the agent's.
+/// Logs who made `HEAD` and the top of the stash. The first record of a commit counts, so logging them with
+/// no `maker` before a command leaves only new ones to be the agent's after it.
 fn note_commits(context: &HookContext, effects: &Effects, maker: Option<&Author>) {
     for checkout in in_clone(context, &effects.commits_in) {
         let stashed =

@@ -103,7 +103,7 @@ impl HookContext {
         Some(Changes { path: path.clone(), before, after })
     }
 
-    /// What a stale agent has not seen. With its own text gone from the cache, all that is uncommitted.
+    /// What has changed in a file since the agent saw it; or since `HEAD`, if that text has left the cache.
     fn changes(&self, notice: &Notice) -> Option<Changes> {
         let Notice::Stale { path, since, .. } = notice else { return None };
         let Connection { dirs, checkout, .. } = &self.connection;

@@ -34,7 +34,7 @@ pub fn overlaps_with(room: &Room, agent: &Agent, ours: &Touch) -> Vec<Overlap> {
     overlaps
 }
 
-/// Whether git has the say on this overlap. Of an import, it can only say whether it breaks.
+/// Whether a trial merge judges this overlap, so that its names need not.
 fn is_measured(room: &Room, agent: &Agent, overlap: &Overlap) -> bool {
     let theirs = room
         .ledger

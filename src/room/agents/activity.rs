@@ -1,4 +1,4 @@
-//! What an agent is doing, and how long its silence is borne.
+//! What an agent is doing, and how long it may be silent before its turn counts as over.
 
 use std::time::Duration;
 

@@ -48,7 +48,7 @@ pub fn rename(room: &mut Room, id: &AgentId, name: &str) -> Result<String, Rejec
     Ok(summary)
 }
 
-/// Who stands for work that no agent is known to have done: the checkout's hand, or the base itself.
+/// A pseudo-agent for work that no real one is known to have done: a checkout's hand edits, or the base.
 pub fn stand_in(room: &mut Room, developer: Developer, place: Place, is_base: bool) -> AgentId {
     let product = if is_base { Product::Git } else { Product::Hand };
     let alias = place.branch.as_ref().filter(|_| is_base).map(Branch::to_string);

@@ -37,7 +37,7 @@ fn side_named(room: &Room, case: &Escalation, name: &str) -> Result<Side, Reject
     })
 }
 
-/// Stands for the session behind a request, whatever `agent_id` it gives and whichever subagent sends it.
+/// A session has one verdict, whatever `agent_id` it gives and whichever subagent sends it. This is its key.
 fn voice_of(room: &Room, actor: &Actor) -> AgentId {
     let hooked =
         if actor.via_mcp { agents::hooked_caller(room, actor) } else { agents::recognise(room, actor) };

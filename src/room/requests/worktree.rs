@@ -61,7 +61,7 @@ impl Rule for ReportWorktree {
     }
 }
 
-/// Who made a change (`None`: a hand), unless it is no news or no edit.
+/// Who made a change (`None`: a person, by hand), unless it is no news or no edit.
 fn attribute(room: &mut Room, place: &Place, observed: Observed) -> Option<(Option<AgentId>, Found)> {
     let change = input::file(observed.change);
     let at = room.now - Duration::from_millis(observed.age_ms);

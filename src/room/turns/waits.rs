@@ -1,4 +1,7 @@
-//! Edits that wait: their place in line, parking, and letting them go.
+//! Edits that wait: their place in line, and letting them go.
+//!
+//! An edit first waits inside its hook. When that can wait no longer, the edit is parked: it is refused, and
+//! keeps its place in line.
 
 use super::OWN;
 use super::cycles::closer_of_cycle;
