@@ -26,7 +26,7 @@ pub fn put(dirs: &Dirs, path: &RepoPath, hash: &ContentHash, bytes: &[u8]) {
         return;
     }
     let is_kept = fs::File::open(&file).and_then(|kept| kept.set_modified(SystemTime::now())).is_ok();
-    // Hashes are even, so one write in 64 pays for the trimming, with no counter to keep.
+    // Hashes are evenly spread, so one write in 64 pays for the trimming, with no counter to keep.
     if !is_kept && dirs::write_private(&file, bytes).is_ok() && &**hash < "04" {
         trim(&texts(dirs), &LIMITS);
         trim(&notes(dirs), &LIMITS);
@@ -49,9 +49,8 @@ pub(super) fn note_file(dirs: &Dirs, kind: &str, key: &[&str]) -> PathBuf {
 }
 
 /// Every note of one kind.
-pub(super) fn note_files(dirs: &Dirs, kind: &str) -> impl Iterator<Item = PathBuf> {
-    let files = fs::read_dir(notes(dirs)).into_iter().flatten().flatten().map(|entry| entry.path());
-    files.filter(move |file| file.extension().is_some_and(|extension| extension == kind))
+pub(super) fn note_files(dirs: &Dirs, kind: &'static str) -> impl Iterator<Item = PathBuf> {
+    dirs::files_in(&notes(dirs), kind)
 }
 
 fn texts(dirs: &Dirs) -> PathBuf {
@@ -68,8 +67,7 @@ fn trim(folder: &Path, limits: &Limits) {
         let about = entry.metadata().ok()?;
         Some((about.modified().ok()?.elapsed().unwrap_or_default(), about.len(), entry.path()))
     };
-    let mut files: Vec<_> =
-        fs::read_dir(folder).into_iter().flatten().flatten().filter_map(describe).collect();
+    let mut files: Vec<_> = dirs::entries_of(folder).filter_map(describe).collect();
     files.sort();
     let mut bytes = 0;
     for (index, (age, size, file)) in files.into_iter().enumerate() {

@@ -1,7 +1,7 @@
 //! Loads what a digest is counted from.
 
 use super::{Client, Failure};
-use crate::protocol::{AuditEntry, Event, EventKind, Feature, HistoryFilter, Page, Product, SlimEdit};
+use crate::protocol::{AuditEntry, Event, EventKind, Feature, HistoryFilter, Page, SlimEdit};
 use crate::room::digest::{AUDITED, Digest, History, Period, Thresholds};
 
 /// A period counts as ending now within this, as the history takes time to load and two clocks may differ.
@@ -52,16 +52,9 @@ impl Client {
 }
 
 fn add(history: &mut History, event: Event) {
-    match event {
-        Event { kind: EventKind::Prompt, .. } => history.events.push(event),
-        // A commit repeats edits that are counted already.
-        Event { product: Product::Git, .. } => {}
-        Event {
-            kind: EventKind::Edit, path: Some(path), ts, developer, agent, agent_name, branch, ..
-        } => {
-            history.edits.push(SlimEdit { ts, developer, agent, agent_name, path, branch });
-        }
-        _ => {}
+    match event.kind {
+        EventKind::Prompt => history.events.push(event),
+        _ => history.edits.extend(SlimEdit::of(event)),
     }
 }
 
@@ -83,11 +76,7 @@ impl Pages {
 
     fn turn<T>(&mut self, page: Page<T>) -> Vec<T> {
         self.allowance = self.allowance.saturating_sub(page.items.len().max(1));
-        let following = self.next.take().and_then(|filter| {
-            // A cursor that does not move back would never end.
-            let before = page.next.filter(|next| filter.before.is_none_or(|before| *next < before))?;
-            Some(HistoryFilter { before: Some(before), ..filter })
-        });
+        let following = self.next.take().and_then(|filter| filter.after(&page));
         self.is_cut_short = following.is_some() && self.allowance == 0;
         self.next = following.filter(|_| self.allowance > 0);
         page.items

@@ -3,19 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs::{self, Metadata};
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use super::activity::{Blame, CLOCK_SLACK};
+use super::edits::Edit;
 use super::evidence::{Candidate, Sought};
 use super::files::{Files, changed_at};
 use super::history::{Finding, History, Missing, State};
 use super::lines::Lines;
 use super::store::key_of;
-use super::work::Work;
 use crate::checkout::{Checkout, StoredTexts};
 use crate::protocol::{
-    Culprit, FoundLoss, LineCount, LossId, LostFile, Place, RepoPath, Timestamp, reads_as_formatter,
+    Culprit, FoundLoss, LineCount, LossId, LostFile, RepoPath, Timestamp, reads_as_formatter,
 };
 
 /// Time for an edit's hook to report, and for a program to finish saving.
@@ -113,7 +113,7 @@ impl Review {
         let mut present = self.states().filter(|state| !state.work.is_empty());
         present.try_for_each(|State { path, .. }| {
             files.catch_up(path)?;
-            // Deleting these files was nobody's work, which a new worktree in this place could undo.
+            // The deletion must not count as an edit, or a new worktree in this place would seem to undo it.
             files
                 .update(path, |_, latest| Ok(latest.map(|state| State { work: Vec::new(), ..state })))
                 .map(drop)
@@ -140,7 +140,7 @@ impl Review {
         self.states().flat_map(|state| state.missing.iter().map(|missing| (&state.path, missing)))
     }
 
-    /// Asks git for the work that is missing, once that is ripe. Says how soon to call again.
+    /// Once the files have stopped changing, asks git whether it has the missing work. Says how soon to call again.
     /// `clone` is any work tree of the repository that still exists.
     pub fn judge(
         &mut self,
@@ -204,7 +204,7 @@ impl Review {
             .states()
             .filter(|state| state.version.at + SETTLE >= earliest && !paths.contains(&state.path));
         let mut others: Vec<Vec<u8>> = written_since
-            .filter_map(|state| files.store.text(state.version.content.as_ref()?))
+            .filter_map(|state| state.version.text(&files.store))
             .take(MAX_DESTINATIONS)
             .collect();
         others.extend(git.added_by_head(earliest - SETTLE, MAX_DESTINATIONS)?);
@@ -310,12 +310,12 @@ fn verdict(
         (None, _) => files.activity().blame(&files.root, path, missing.when),
     };
     let at = if missing.finding == Finding::Stashed { now } else { missing.when.at };
-    let is_lost = |edit: &Work| !was_meant(files, edit, &blame, missing.is_emptied, at);
-    let lost: Vec<Work> = unsafe_work()
+    let is_lost = |edit: &Edit| !was_meant(files, edit, &blame, missing.is_emptied, at);
+    let lost: Vec<Edit> = unsafe_work()
         .filter(|(edit, (_, is_stashed))| !**is_stashed && is_lost(edit))
         .map(|(edit, _)| edit.clone())
         .collect();
-    let stashed: Vec<Work> =
+    let stashed: Vec<Edit> =
         unsafe_work().filter(|(_, (_, is_stashed))| **is_stashed).map(|(edit, _)| edit.clone()).collect();
     let (work, finding) = match lost.is_empty() {
         false => (lost, Finding::Lost { id: LossId::default(), culprits: blame.culprits().into() }),
@@ -327,14 +327,14 @@ fn verdict(
 }
 
 /// Whether whoever took `edit` away was entitled to.
-fn was_meant(files: &Files, edit: &Work, blame: &Blame, is_emptied: bool, at: Timestamp) -> bool {
+fn was_meant(files: &Files, edit: &Edit, blame: &Blame, is_emptied: bool, at: Timestamp) -> bool {
     let is_its_own = |culprit: &Culprit| edit.credit.may_be_discarded_by(&culprit.author);
     let is_formatter = |culprit: &Culprit| !is_emptied && reads_as_formatter(&culprit.command);
     match (blame, &edit.credit.author) {
         (Blame::Announced(culprit), _) => is_its_own(culprit),
         (Blame::Likely(culprits), _) if culprits.iter().any(is_formatter) => true,
         // A person's editor changes files all day, while agents' commands run in every other worktree.
-        (Blame::Elsewhere(_), None) if is_there(&files.root) => true,
+        (Blame::Elsewhere(_), None) if !files.is_gone() => true,
         // A test's scratch files come and go, whoever else runs a command meanwhile.
         (Blame::Likely(culprits) | Blame::Running(culprits) | Blame::Elsewhere(culprits), None) => {
             culprits.iter().any(is_its_own)
@@ -348,20 +348,7 @@ fn was_meant(files: &Files, edit: &Work, blame: &Blame, is_emptied: bool, at: Ti
     }
 }
 
-fn is_there(root: &Path) -> bool {
-    root.join(".git").exists()
-}
-
 impl Files {
-    /// Where the checkout was when it was last seen.
-    pub fn place(&self) -> Option<Place> {
-        Some(self.about()?.place)
-    }
-
-    pub fn is_gone(&self) -> bool {
-        !is_there(&self.root)
-    }
-
     /// Gives up a loss, which a person has ignored or restored. Its versions stay until they are pruned.
     pub fn close(&self, loss: &LossId, paths: impl IntoIterator<Item = RepoPath>) -> anyhow::Result<()> {
         let without = |mut state: State| {

@@ -86,6 +86,15 @@ pub struct SlimEdit {
     pub branch: Option<Branch>,
 }
 
+impl SlimEdit {
+    /// `None` unless the event is an edit of one file. A commit only repeats edits that were reported already.
+    pub fn of(event: Event) -> Option<Self> {
+        let Event { ts, kind, product, developer, agent, agent_name, path, branch, .. } = event;
+        let path = path.filter(|_| kind == EventKind::Edit && product != Product::Git)?;
+        Some(Self { ts, developer, agent, agent_name, path, branch })
+    }
+}
+
 /// Who did what. It holds no prompt text, and is never pruned.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -172,4 +181,12 @@ pub struct Page<T> {
     pub items: Vec<T>,
     /// The `before` of the next page, if there may be one.
     pub next: Option<Seq>,
+}
+
+impl HistoryFilter {
+    /// The filter for the page after `page`. A cursor that does not move back would never end, so it ends here.
+    pub fn after<T>(&self, page: &Page<T>) -> Option<Self> {
+        let before = page.next.filter(|next| self.before.is_none_or(|before| *next < before))?;
+        Some(Self { before: Some(before), ..self.clone() })
+    }
 }

@@ -11,11 +11,12 @@ use tokio::sync::{Semaphore, oneshot, watch};
 use super::Options;
 use super::caller::Caller;
 use super::error::{ApiError, Result};
-use super::limits::{self, Rates, SocketCounts, lock};
+use super::limits::{self, Rates, SocketCounts};
 use super::loaded::Loaded;
 use super::store::rooms::{self, Registry};
 use super::store::{self, RoomId, Store, history};
 use super::writer::{Durability, Job, Writer};
+use crate::machine::lock;
 use crate::protocol::request::{Case, Configure, Rejection, Report, Reported, ResolvePath};
 use crate::protocol::{Role, Seq, Timestamp, TokenMode};
 use crate::room::{Requester, Rule};
@@ -86,7 +87,7 @@ impl Hub {
         let _ = self.closing.subscribe().wait_for(|closing| *closing).await;
     }
 
-    /// The last connection to close is the one that tidies the log away, and a reader cannot.
+    /// SQLite removes its write-ahead log when the last connection closes, unless that one is read-only.
     pub fn close_readers(&self) {
         lock(&self.readers).clear();
     }
@@ -219,7 +220,7 @@ impl Hub {
             || matches!(request.case(), Case::SubmitVerdict(..) | Case::ResolvePath(..));
         let (room, key) = (caller.room, caller.request_key.clone());
         let sender = Requester {
-            is_known: caller.is_known(&self.registry.borrow()),
+            is_authenticated: caller.is_authenticated(&self.registry.borrow()),
             sends_receipts: caller.sends_receipts,
         };
         let work = move |writer: &mut Writer| {
