@@ -187,6 +187,7 @@ const ROOMLESS: &[&str] = &[
     "completions",
     "branches",
     "check",
+    "land",
     "restore",
 ];
 

@@ -8,6 +8,7 @@ use anyhow::{Context, bail};
 use serde_json::{Value, json};
 
 use super::Misuse;
+use crate::agent::authority::refuse_agents;
 use crate::checkout::Checkout;
 use crate::kept::{Files, Maker, Restored, Store, Version};
 use crate::kept::{OnConflict, Unmergeable};
@@ -38,6 +39,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (files, path) = locate(&store, args.path.as_deref().unwrap_or(Path::new(".")))?;
     let out = &mut std::io::stdout().lock();
     if args.erase {
+        refuse_agents(&dirs, "erase kept versions")?;
         let erased = if args.path.is_some() {
             store.erase(&files, path.as_ref())?
         } else {
@@ -47,6 +49,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     if let Some(number) = args.version {
+        refuse_agents(&dirs, "replace a file with a kept version")?;
         let path = path.as_ref().ok_or_else(|| Misuse("--version needs the path of a file".into()))?;
         let Some(version) = files.versions(path).into_iter().find(|version| version.number == number) else {
             bail!(Misuse(format!(

@@ -8,6 +8,7 @@ use super::merge::{Drivers, Merger, marker, read_files};
 use super::refs::Refs;
 use super::snapshot::Snapshot;
 use crate::checkout::{Checkout, Objects};
+use crate::kept::may_copy;
 use crate::protocol::{CheckoutId, CommitId, RepoPath, Work, WorkKind};
 
 /// Longer than the rules that people draw in text, so that none is taken for a marker.
@@ -33,9 +34,6 @@ pub fn hunks(
     b: &CheckoutId,
     path: &RepoPath,
 ) -> anyhow::Result<Vec<Hunk>> {
-    if path.holds_secrets() {
-        bail!("{path} may hold secrets, so its lines are not shown");
-    }
     let objects = Objects::new(checkout, &cache.join("trials"))?;
     let mut merger = Merger::new(&objects, Drivers::Skip)?;
     let (a, b) = (commit_of(&objects, &mut merger, a)?, commit_of(&objects, &mut merger, b)?);
@@ -56,6 +54,9 @@ pub fn hunks(
     let tree =
         CommitId::from(String::from_utf8_lossy(&listing).lines().next().context("git could not merge them")?);
     let texts = read_files(&objects, &[&tree, &a, &b].map(|tree| (tree, path.as_bytes())))?;
+    if !texts.iter().all(|text| may_copy(path, text.as_deref().unwrap_or_default())) {
+        bail!("{path} may hold secrets, so its lines are not shown");
+    }
     let texts: Vec<String> = texts
         .into_iter()
         .map(|text| String::from_utf8_lossy(&text.unwrap_or_default()).into_owned())

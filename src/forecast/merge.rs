@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::changes::shown_path;
 use super::memo::Memo;
-use crate::checkout::{Git, GitError, Objects, fields};
+use crate::checkout::{Checkout, Git, GitError, Objects, fields};
 use crate::protocol::{CommitId, ContentHash, FileVerdict, Merge};
 
 /// `merge-tree --stdin` came with it.
@@ -81,7 +81,7 @@ impl Merger {
         // Git before 2.41 can take attributes only from a work tree.
         let attributes = ".gitattributes".parse().ok().and_then(|path| checkout.read(&path));
         std::fs::write(objects.top().join(".gitattributes"), attributes.unwrap_or_default())?;
-        let refusal = too_old(&checkout.git(&["version"]).text()?);
+        let refusal = git_too_old(checkout)?;
         Ok(Self {
             objects: objects.clone(),
             refusal,
@@ -244,6 +244,11 @@ impl Merger {
 struct Attributes {
     driver: String,
     is_generated: bool,
+}
+
+/// Why no trial merge can be made, if this machine's git is too old for them.
+pub fn git_too_old(checkout: &Checkout) -> Result<Option<String>, GitError> {
+    Ok(too_old(&checkout.git(&["version"]).text()?))
 }
 
 fn too_old(version: &str) -> Option<String> {

@@ -15,8 +15,6 @@
 //! // forecast.pairs: vat and rates conflict in src/tax.ts
 //! ```
 
-#![allow(dead_code, unused_imports)]
-
 mod breaks;
 mod changes;
 mod engine;
@@ -34,7 +32,7 @@ mod tests;
 
 pub use engine::Forecaster;
 pub use hunks::{Hunk, hunks, would_conflict};
-pub use merge::{Drivers, Merged, Merger};
+pub use merge::{Drivers, git_too_old};
 pub use model::{Branches, Forecast, Options, Pair, Side};
 pub use refs::Refs;
 pub use snapshot::Snapshot;

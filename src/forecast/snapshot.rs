@@ -11,6 +11,7 @@ use std::time::SystemTime;
 
 use super::changes::shown_path;
 use crate::checkout::{Checkout, GitError, Objects, fields};
+use crate::kept::may_copy;
 use crate::protocol::{CommitId, Place, RepoPath, Timestamp, short_digest};
 
 /// A larger uncommitted file is not copied at each change of its worktree.
@@ -169,10 +170,9 @@ fn stand_in(root: &Path, name: &[u8]) -> Option<Vec<u8>> {
     let about = file.symlink_metadata().ok().filter(Metadata::is_file)?;
     let mark = if about.len() > MAX_UNCOMMITTED_BYTES {
         format!("{} {} {}.{}", about.ino(), about.len(), about.mtime(), about.mtime_nsec())
-    } else if shown_path(name).holds_secrets() {
-        short_digest(&fs::read(&file).unwrap_or_default())
     } else {
-        return None;
+        let bytes = fs::read(&file).unwrap_or_default();
+        (!may_copy(&shown_path(name), &bytes)).then(|| short_digest(&bytes))?
     };
     Some(format!("\0not read: {mark}").into_bytes())
 }

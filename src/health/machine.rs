@@ -12,8 +12,15 @@ const LEAST_FREE_BYTES: u64 = 4 << 20;
 
 pub fn check(findings: &mut Findings, Checkup { dirs, checkout, has_agents, .. }: Checkup) {
     let Some(checkout) = checkout else { return };
-    match checkout.require_git() {
-        Ok(()) => findings.add(Grade::Fine, "Git", "it reads this repository"),
+    match checkout.require_git().and_then(|()| crate::forecast::git_too_old(checkout)) {
+        Ok(None) => findings.add(Grade::Fine, "Git", "it reads this repository"),
+        Ok(Some(why)) => {
+            findings.add(
+                Grade::Problem,
+                "Git",
+                format!("{why}, so conflicts between branches are not seen: upgrade git"),
+            );
+        }
         Err(error) => {
             let unseen = "so branches and hand edits are not seen: mend that until `git status` works here";
             findings.add(Grade::Problem, "Git", format!("{error}, {unseen}"));

@@ -30,6 +30,10 @@ impl Credit {
         Self { author: Some(author.clone()), during: Vec::new() }
     }
 
+    pub fn is_by(&self, agent: &Author) -> bool {
+        self.author.as_ref().is_some_and(|author| author.is_kin(agent))
+    }
+
     pub fn may_be_discarded_by(&self, agent: &Author) -> bool {
         self.author.iter().chain(&self.during).any(|owner| owner.is_kin(agent))
     }

@@ -23,6 +23,7 @@ mod review;
 mod store;
 #[cfg(test)]
 mod tests;
+mod verdict;
 
 pub use activity::{Act, FileKey};
 pub use files::{Files, may_copy};

@@ -67,7 +67,11 @@ impl Files {
         text: Option<&[u8]>,
     ) -> Vec<Unseen> {
         let dropped = |state: Option<State>| -> Option<Vec<Edit>> {
-            let is_foreign = |edit: &Edit| !edit.credit.may_be_discarded_by(agent);
+            // A person may save a file while the agent's tests run. It may clear such files away, but not write over them unread.
+            let is_foreign = |edit: &Edit| match text {
+                Some(_) => !edit.credit.is_by(agent),
+                None => !edit.credit.may_be_discarded_by(agent),
+            };
             let state = state.filter(|state| state.work.iter().any(is_foreign))?;
             let seen_at = [Act::Read, Act::Shown]
                 .map(|act| self.activity().last(agent, &act(self.key(path))))

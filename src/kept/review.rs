@@ -6,22 +6,18 @@ use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::activity::{Blame, CLOCK_SLACK};
-use super::edits::Edit;
-use super::evidence::{Candidate, Sought};
+use super::activity::CLOCK_SLACK;
+use super::evidence::Candidate;
 use super::files::{Files, changed_at};
 use super::history::{Finding, History, Missing, State};
 use super::lines::Lines;
 use super::store::key_of;
-use crate::checkout::{Checkout, StoredTexts};
-use crate::protocol::{
-    Culprit, FoundLoss, LineCount, LossId, LostFile, RepoPath, Timestamp, reads_as_formatter,
-};
+use super::verdict::{LONGEST_WAIT, verdict};
+use crate::checkout::Checkout;
+use crate::protocol::{Culprit, FoundLoss, LineCount, LossId, LostFile, RepoPath, Timestamp};
 
 /// Time for an edit's hook to report, and for a program to finish saving.
 const SETTLE: Duration = Duration::from_millis(1_200);
-/// A command that is still running, or changes that keep coming, put a verdict off for this long at most.
-const LONGEST_WAIT: Duration = Duration::from_secs(8);
 /// Changes with no command to tie them together are one loss if they are this close.
 const SAME_EVENT: Duration = Duration::from_secs(3);
 const STASH_POLL: Duration = Duration::from_secs(2);
@@ -271,80 +267,6 @@ impl Review {
             });
         }
         losses.into_values().collect()
-    }
-}
-
-/// What is to stand in place of `missing`: nothing if it is safe or was meant to go.
-fn verdict(
-    files: &Files,
-    path: &RepoPath,
-    missing: &Missing,
-    stored: &StoredTexts,
-    others: &[Candidate],
-    now: Timestamp,
-) -> Option<Missing> {
-    let sought = Sought::of(&files.store, missing);
-    let (mut is_safe, mut is_stashed) = (vec![false; missing.work.len()], vec![false; missing.work.len()]);
-    let mark = |marks: &mut [bool], found: Vec<bool>| {
-        marks.iter_mut().zip(found).for_each(|(mark, is_found)| *mark |= is_found)
-    };
-    for version in stored.of(path) {
-        // Git counts in whole seconds.
-        let found = sought
-            .found_in(&Candidate::of(version.text), |edit| version.at + Duration::from_secs(1) > edit.at);
-        mark(if version.is_stash { &mut is_stashed } else { &mut is_safe }, found);
-    }
-    others.iter().for_each(|other| mark(&mut is_safe, sought.moved_to(other)));
-
-    let unsafe_work =
-        || missing.work.iter().zip(is_safe.iter().zip(&is_stashed)).filter(|(_, (is_safe, _))| !**is_safe);
-    let blame = match (&missing.editor, &missing.finding) {
-        (_, Finding::Stashed) => match files.activity().recent_commands(now - LONGEST_WAIT, now) {
-            commands if commands.is_empty() => Blame::Person,
-            mut commands => {
-                commands.sort_by_key(|it| !it.command.contains("stash"));
-                Blame::Announced(commands.remove(0))
-            }
-        },
-        (Some(editor), _) => Blame::Announced(editor.clone()),
-        (None, _) => files.activity().blame(&files.root, path, missing.when),
-    };
-    let at = if missing.finding == Finding::Stashed { now } else { missing.when.at };
-    let is_lost = |edit: &Edit| !was_meant(files, edit, &blame, missing.is_emptied, at);
-    let lost: Vec<Edit> = unsafe_work()
-        .filter(|(edit, (_, is_stashed))| !**is_stashed && is_lost(edit))
-        .map(|(edit, _)| edit.clone())
-        .collect();
-    let stashed: Vec<Edit> =
-        unsafe_work().filter(|(_, (_, is_stashed))| **is_stashed).map(|(edit, _)| edit.clone()).collect();
-    let (work, finding) = match lost.is_empty() {
-        false => (lost, Finding::Lost { id: LossId::default(), culprits: blame.culprits().into() }),
-        true => (stashed, Finding::Stashed),
-    };
-    let discarded =
-        missing.discarded.iter().chain(&missing.work).filter(|edit| !work.contains(edit)).cloned().collect();
-    (!work.is_empty()).then(|| Missing { work, discarded, finding, ..missing.clone() })
-}
-
-/// Whether whoever took `edit` away was entitled to.
-fn was_meant(files: &Files, edit: &Edit, blame: &Blame, is_emptied: bool, at: Timestamp) -> bool {
-    let is_its_own = |culprit: &Culprit| edit.credit.may_be_discarded_by(&culprit.author);
-    let is_formatter = |culprit: &Culprit| !is_emptied && reads_as_formatter(&culprit.command);
-    match (blame, &edit.credit.author) {
-        (Blame::Announced(culprit), _) => is_its_own(culprit),
-        (Blame::Likely(culprits), _) if culprits.iter().any(is_formatter) => true,
-        // A person's editor changes files all day, while agents' commands run in every other worktree.
-        (Blame::Elsewhere(_), None) if !files.is_gone() => true,
-        // A test's scratch files come and go, whoever else runs a command meanwhile.
-        (Blame::Likely(culprits) | Blame::Running(culprits) | Blame::Elsewhere(culprits), None) => {
-            culprits.iter().any(is_its_own)
-        }
-        (Blame::Likely(culprits) | Blame::Running(culprits) | Blame::Elsewhere(culprits), Some(_)) => {
-            culprits.iter().all(is_its_own)
-        }
-        (Blame::Unexplained, author) => author.is_none(),
-        (Blame::Person, None) => true,
-        (Blame::Person, Some(author)) => files.activity().was_turn_over(author, edit.at, at),
     }
 }
 

@@ -58,6 +58,13 @@ pub fn describe_file(checkout: &Checkout, path: &RepoPath, bytes: &[u8]) -> File
     })
 }
 
+pub fn has_syntax_error(path: &RepoPath, bytes: &[u8]) -> bool {
+    code::on_deep_stack(|| {
+        let outline = Cache::default().outline(path, &code::decode(bytes), Detail::Uses);
+        outline.is_some_and(|outline| outline.syntax_error.is_some())
+    })
+}
+
 fn is_binary(bytes: &[u8]) -> bool {
     memchr::memchr(0, &bytes[..bytes.len().min(8000)]).is_some()
 }

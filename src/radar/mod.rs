@@ -34,7 +34,7 @@ mod uses;
 mod versions;
 
 pub use cache::Cache;
-pub use edit::{describe_edit, describe_file};
+pub use edit::{describe_edit, describe_file, has_syntax_error};
 pub use recent::changed_contracts;
 pub use stored::{breaks_in_merge, may_break};
 pub use versions::Tip;

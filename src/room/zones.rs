@@ -1,7 +1,9 @@
 //! Where work is crowded: hot files and folders, and contested symbols.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::protocol::*;
 
@@ -28,44 +30,56 @@ fn with_folders(path: &str) -> impl Iterator<Item = &str> {
 
 /// Ranked by agents, then edits, then recency.
 pub fn hot_zones(rows: &Rows) -> Vec<HotZone> {
-    let mut touches: HashMap<&str, Vec<&Touch>> = HashMap::new();
+    let mut touches: FxHashMap<&str, Vec<&Touch>> = FxHashMap::default();
     for touch in
         rows.touches.values().filter(|touch| !touch.outside_window && !rows.settings.ignores(&touch.path))
     {
         with_folders(&touch.path).for_each(|path| touches.entry(path).or_default().push(touch));
     }
-    let mut zones: HashMap<&str, HotZone> = touches
+    let mut zones: FxHashMap<&str, HotZone> = touches
         .into_iter()
         .filter_map(|(path, touches)| Some((path, HotZone::of(path, &touches)?)))
         .collect();
+    // Thousands of collisions may lie in a few files, so each pair of files climbs its folders once.
+    let mut in_files: FxHashMap<(&str, &str), HotZone> = FxHashMap::default();
     for Collision { a, b, rating, settled, merge, .. } in rows.collisions.values() {
-        for path in with_folders(&a.path).skip_while(|path| with_folders(&b.path).all(|other| other != *path))
-        {
-            let Some(zone) = zones.get_mut(path) else { continue };
-            match settled {
-                Some(_) => zone.settled = true,
-                None => {
-                    zone.confidence = zone.confidence.max(Some(rating.confidence));
-                    zone.merge = Some(zone.merge.map_or(*merge, |worst| worst.min(*merge)));
-                }
+        let open = settled.is_none().then_some((rating.confidence, *merge));
+        in_files.entry((&a.path, &b.path)).or_default().add_collision(open);
+    }
+    for ((a, b), found) in in_files {
+        for path in with_folders(a).skip_while(|path| with_folders(b).all(|other| other != *path)) {
+            if let Some(zone) = zones.get_mut(path) {
+                zone.add_collision(found.confidence.zip(found.merge));
             }
         }
     }
     let mut ranked: Vec<HotZone> = zones.into_values().collect();
     ranked.iter_mut().for_each(|zone| zone.settled &= zone.confidence.is_none());
-    ranked.sort_by_key(|zone| (Reverse((zone.agents.len(), zone.edits, zone.last)), zone.path.clone()));
+    ranked
+        .sort_by_cached_key(|zone| (Reverse((zone.agents.len(), zone.edits, zone.last)), zone.path.clone()));
     ranked
 }
 
 impl HotZone {
+    /// `open` is `None` for a collision that is settled.
+    fn add_collision(&mut self, open: Option<(Confidence, Merge)>) {
+        self.settled |= open.is_none();
+        if let Some((confidence, merge)) = open {
+            self.confidence = self.confidence.max(Some(confidence));
+            self.merge = Some(self.merge.map_or(merge, |worst| worst.min(merge)));
+        }
+    }
+
     /// `None` when the touches are all one agent's.
     fn of(path: &str, touches: &[&Touch]) -> Option<Self> {
         let first = touches.first().filter(|first| touches.iter().any(|touch| touch.agent != first.agent))?;
-        let agents: BTreeSet<&AgentId> = touches.iter().map(|touch| &touch.agent).collect();
+        let agents: FxHashSet<&AgentId> = touches.iter().map(|touch| &touch.agent).collect();
+        let mut agents: Vec<AgentId> = agents.into_iter().cloned().collect();
+        agents.sort_unstable();
         Some(Self {
             path: RepoPath::parse(path).ok()?,
             is_folder: *first.path != *path,
-            agents: agents.into_iter().cloned().collect(),
+            agents,
             edits: touches.iter().map(|touch| touch.edits).fold(0, u32::saturating_add),
             last: touches.iter().map(|touch| touch.at).max()?,
             ..Self::default()

@@ -132,6 +132,10 @@ fn ignored_files_take_turns_and_a_team_never_learns_their_names() {
             &["Set the port", "holds quiet.local"],
         );
     }
+    ann.hook(
+        "PermissionRequest",
+        json!({"tool_name": "Write", "tool_input": {"file_path": "quiet.local", "content": ""}}),
+    );
     ann.write(".env.production", "PRIVATE_KEY=1\n").passed();
     ann.write("src/new.ts", "// KEPT_TEXT\n").passed();
     ann.stop();
@@ -176,4 +180,32 @@ fn a_held_file_is_found_at_the_end_of_a_huge_patch() {
         payload.as_bytes(),
     );
     assert_holds(&String::from_utf8_lossy(&output.stdout), &["This edit was not made", USER]);
+}
+
+#[test]
+fn reading_some_lines_of_a_file_is_no_leave_to_write_over_the_rest() {
+    let sandbox = Sandbox::new();
+    let repo = connected(&sandbox, "shop");
+    let [ann, bo] = ["Archive users", "Tidy up"].map(|task| agent(&sandbox, &repo, task));
+    ann.edit(USER, "{ name }", "{ name, archived }").passed();
+    ann.stop();
+    bo.shell(&format!("head -n 1 {USER}")).passed();
+    bo.hook(
+        "PostToolUse",
+        json!({"tool_name": "Read", "tool_input": {"file_path": repo.join(USER), "limit": 1}}),
+    );
+    assert_holds(&bo.write(USER, USER_TEXT).refused(), &["archived"]);
+    bo.read(USER);
+    bo.write(USER, USER_TEXT).passed();
+}
+
+#[test]
+fn lines_that_sed_deletes_unread_are_lost() {
+    let sandbox = Sandbox::new();
+    let repo = connected(&sandbox, "shop");
+    let [ann, bo] = ["Archive users", "Tidy up"].map(|task| agent(&sandbox, &repo, task));
+    ann.write(USER, &format!("// Archived people cannot sign in.\n{USER_TEXT}")).passed();
+    ann.stop();
+    bo.shell(&format!("sed -i.tmp 1d {USER} && rm {USER}.tmp")).passed();
+    assert_holds(&the_loss(&sandbox, &repo).to_string(), &[USER]);
 }

@@ -125,3 +125,21 @@ fn a_use_that_reached_the_default_branch_is_one_break_however_many_branches_have
     shop.let_the_scout_catch_up(&[&one, &two]);
     assert_eq!(shop.queue().iter().map(|item| &item["used_on"]).collect::<Vec<_>>(), ["main"]);
 }
+
+#[test]
+fn an_ignored_break_stays_ignored_while_either_file_is_half_written() {
+    let shop = Shop::connected();
+    let [vat, refunds] = ["vat", "refunds"].map(|name| shop.worktree(name));
+    write(&refunds, REFUND, REFUND_TEXT);
+    require_a_country(&ScriptedAgent::start(&shop.sandbox, &vat, "Charge by country"));
+    let item = wait_for_item(&shop.sandbox, &shop.repo, "break");
+    shop.sandbox.run(&shop.repo, &["decide", text(&item["id"]), "--ignore"]);
+    for (folder, file) in [(&refunds, REFUND), (&vat, TAX)] {
+        let whole = std::fs::read_to_string(folder.join(file)).unwrap();
+        for text in [whole.replacen("{\n", "{\n  if (x) {\n", 1), whole] {
+            write(folder, file, &text);
+            shop.let_the_scout_catch_up(&[&refunds, &vat]);
+        }
+        assert_eq!(shop.wait_for("break", |_| true)["handling"], "ignored", "{file}");
+    }
+}

@@ -191,3 +191,12 @@ fn a_file_that_never_stops_growing_holds_nothing_else_back() {
         [TAX, USER].iter().all(|path| touches.iter().any(is_on(path))).then_some(())
     });
 }
+
+#[test]
+fn a_turn_ends_though_its_worktree_is_gone() {
+    let shop = Shop::connected();
+    let agent = ScriptedAgent::start(&shop.sandbox, &shop.worktree("vat"), "Charge by country");
+    shop.sandbox.git(&shop.repo, &["worktree", "remove", "../vat"]);
+    agent.stop();
+    shop.wait_for("agent", |agent| agent["activity"]["is"] == "turn_over");
+}

@@ -167,9 +167,11 @@ const FOR_PEOPLE: &[(&str, bool)] = &[
     ("land side", false),
     ("check --set true", false),
     ("uninstall", false),
+    ("restore --erase", false),
+    ("restore a --version 1", false),
 ];
 /// These only read, or have a test of their own above. A new command must join one of the two lists.
-const FOR_ANYONE: &str = "demo,doctor,status,queue,decide,digest,branches,restore,radar,symbols,hook,mcp,serve,completions,room,room export";
+const FOR_ANYONE: &str = "demo,doctor,status,queue,decide,digest,branches,radar,symbols,hook,mcp,serve,completions,room,room export";
 
 #[test]
 fn no_agent_administers_by_any_command_or_settles_its_case_by_any_tool() {

@@ -71,7 +71,7 @@ pub enum Event {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Tool {
-    Read(Vec<PathBuf>),
+    Read(Vec<PathBuf>, Extent),
     Edit(Edit),
     Shell(String),
     /// A tool that the dialect does not know, which is usually another MCP server's.
@@ -81,6 +81,15 @@ pub enum Tool {
     },
     /// One of our own MCP tools, or a call that cannot be read.
     Other,
+}
+
+/// How much of each file a read shows.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Extent {
+    #[default]
+    Whole,
+    /// Some lines, so the agent may not have seen what others wrote in the rest.
+    Part,
 }
 
 /// What a hook says. It can refuse a tool, but has no way to approve one or to block a stop.
@@ -108,7 +117,7 @@ impl Event {
 impl Tool {
     pub fn first_path(&self) -> Option<&Path> {
         match self {
-            Self::Read(paths) => Some(paths.first()?),
+            Self::Read(paths, _) => Some(paths.first()?),
             Self::Edit(edit) => Some(&edit.files.first()?.path),
             Self::Shell(_) | Self::Mcp { .. } | Self::Other => None,
         }

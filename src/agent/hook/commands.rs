@@ -30,7 +30,7 @@ pub fn effects_of(event: &Event, folder: &Path) -> Option<Effects> {
             let is_foreign = writes.is_some() || name.to_ascii_lowercase().starts_with("mcp");
             is_foreign.then(|| Effects::of_tool(name, folder, writes.into_iter().collect()))
         }
-        Tool::Read(_) | Tool::Edit(_) | Tool::Other => None,
+        Tool::Read(..) | Tool::Edit(_) | Tool::Other => None,
     }
 }
 
@@ -74,7 +74,10 @@ pub async fn after_command(
     prompt_id: Option<String>,
 ) -> Reply {
     if effects.only_prints() {
-        return context.reply(&context.signal(HookEvent::Read { files: seen(context, printed) }).await, None);
+        return context.reply(
+            &context.signal(HookEvent::Read { files: seen(context, printed, effects.extent) }).await,
+            None,
+        );
     }
     if context.speaks_for_clone {
         context.log(Act::Closed);
@@ -83,7 +86,7 @@ pub async fn after_command(
             .for_each(|made| context.log(Act::Wrote(FileKey::of(made.root()))));
     }
     let reply = report_writes(context, effects, prompt_id).await;
-    let read = seen(context, printed);
+    let read = seen(context, printed, effects.extent);
     if read.is_empty() && !context.speaks_for_clone {
         return reply;
     }

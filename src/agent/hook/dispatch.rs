@@ -1,7 +1,7 @@
 //! What a hook does for each event.
 
 use super::commands::{after_command, before_command};
-use super::context::{HookContext, excerpt};
+use super::context::{HookContext, excerpt, locate};
 use super::files::Source;
 use super::reads::{before_reading, seen};
 use super::reports::report_id;
@@ -40,11 +40,11 @@ pub async fn handle(context: &HookContext, input: &HookInput, effects: Option<&E
     let event = match event {
         Event::Before(Tool::Edit(edit)) => return gate::pass(context, edit, Source::Tool).await,
         Event::After(Tool::Edit(edit)) => return edited(context, edit, prompt_id).await,
-        Event::Before(Tool::Read(paths)) => return before_reading(context, paths).await,
+        Event::Before(Tool::Read(paths, _)) => return before_reading(context, paths).await,
 
         Event::Started { cleared } => HookEvent::Started { cleared: *cleared },
         Event::Prompted { text, .. } => prompted(context, text.clone(), prompt_id),
-        Event::After(Tool::Read(paths)) => HookEvent::Read { files: seen(context, paths) },
+        Event::After(Tool::Read(paths, extent)) => HookEvent::Read { files: seen(context, paths, *extent) },
 
         Event::Failed(Tool::Edit(edit)) => HookEvent::EditFailed { paths: files::abandon(context, edit) },
         Event::Before(Tool::Shell(_) | Tool::Mcp { .. } | Tool::Other)
@@ -53,7 +53,7 @@ pub async fn handle(context: &HookContext, input: &HookInput, effects: Option<&E
         | Event::Delegated { .. }
         | Event::Continued { .. } => HookEvent::ToolUsed,
         Event::PermissionAsked { tool, name } => HookEvent::PermissionAsked {
-            about: subject(tool).or(name.clone()).map(|about| context.shareable(&about)),
+            about: subject(context, tool).or(name.clone()).map(|about| context.shareable(&about)),
         },
         Event::TurnOver { .. } => HookEvent::TurnOver,
         Event::TurnFailed { .. } => HookEvent::TurnFailed,
@@ -112,10 +112,15 @@ async fn edited(context: &HookContext, edit: &Edit, prompt_id: Option<String>) -
 }
 
 /// A few words on a tool, for a permission prompt.
-fn subject(tool: &Tool) -> Option<String> {
+fn subject(context: &HookContext, tool: &Tool) -> Option<String> {
     match tool {
         Tool::Shell(command) => Some(outline(command)),
-        // The rest of the path may name a folder outside the repository.
-        _ => Some(tool.first_path()?.file_name()?.to_string_lossy().into_owned()),
+        _ => {
+            let (path, connection) = (tool.first_path()?, &context.connection);
+            // The names of ignored files, and of those outside the repository, stay on this machine.
+            let may_name = connection.address().is_local()
+                || locate(&connection.checkout, &context.folder.join(path)).is_some();
+            Some(path.file_name().filter(|_| may_name)?.to_string_lossy().into_owned())
+        }
     }
 }

@@ -358,10 +358,12 @@ pub fn written(
             unchanged.push(path);
             continue;
         }
+        // `sed -i` drops lines that it does not name, so what goes was not meant to unless the agent had read it.
+        let is_blind = by == Source::Command && file.change == Change::Unknown;
         kept.edited(
             &path,
             &editor,
-            manner_of(file, is_destination),
+            if is_blind { Manner::Overwrite } else { manner_of(file, is_destination) },
             (before != Content::Unknown).then(|| before.bytes()),
         );
         let moved_away = !is_destination && file.moved_to.is_some() && after == Content::Absent;

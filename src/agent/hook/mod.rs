@@ -103,7 +103,10 @@ fn answer(input: HookInput, product: Product, listeners: Listeners, watchdog: &W
         .filter_map(open)
         .collect();
     if contexts.is_empty() {
-        contexts.push(open(own.clone()?)?);
+        contexts.push(open(own.clone().or_else(|| places::main_checkout(&input, &folder))?)?);
+    }
+    if let (Event::Prompted { .. }, Some(own)) = (&input.event, &own) {
+        places::note_main_checkout(&input, own);
     }
     let mut clones: Vec<_> = Vec::new();
     for context in contexts.iter_mut().rev() {

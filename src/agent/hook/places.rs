@@ -40,7 +40,7 @@ pub fn checkouts(
 
 fn files_of(tool: &Tool) -> Vec<PathBuf> {
     match tool {
-        Tool::Read(paths) => paths.clone(),
+        Tool::Read(paths, _) => paths.clone(),
         Tool::Edit(edit) => edit.paths().map(Path::to_owned).collect(),
         _ => Vec::new(),
     }
@@ -72,4 +72,22 @@ pub fn note_visit(input: &HookInput, checkout: &Checkout) {
     roots.insert(0, checkout.root().into());
     roots.truncate(MAX_CHECKOUTS);
     let _ = dirs::save(&file, &roots);
+}
+
+fn main_checkout_note(input: &HookInput) -> Option<PathBuf> {
+    Some(cache::note_file(&Dirs::from_env().ok()?, "main-checkouts", &[&input.session]))
+}
+
+/// A linked worktree may be removed before the turn ends, and the room must still hear of that end.
+pub fn note_main_checkout(input: &HookInput, own: &Checkout) {
+    let main = own.common_dir().parent().filter(|_| own.git_dir() != own.common_dir());
+    if let Some((file, main)) = main_checkout_note(input).zip(main) {
+        let _ = dirs::save(&file, &main);
+    }
+}
+
+/// For a session whose folder is gone.
+pub fn main_checkout(input: &HookInput, folder: &Path) -> Option<Checkout> {
+    let root: PathBuf = dirs::load(&main_checkout_note(input).filter(|_| !folder.exists())?).ok()??;
+    Checkout::discover(&root)
 }

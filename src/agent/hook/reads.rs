@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::connection::Connection;
 use super::context::{HookContext, READ_WAIT, locate};
 use crate::agent::cache;
-use crate::agent::event::Reply;
+use crate::agent::event::{Extent, Reply};
 use crate::kept::{Act, FileKey};
 use crate::protocol::request::{AwaitTurn, FileSeen, HookEvent};
 use crate::protocol::{ContentHash, RepoPath};
@@ -32,7 +32,7 @@ pub async fn before_reading(context: &HookContext, paths: &[PathBuf]) -> Reply {
     context.reply(&answer, None)
 }
 
-pub fn seen(context: &HookContext, paths: &[PathBuf]) -> Vec<FileSeen> {
+pub fn seen(context: &HookContext, paths: &[PathBuf], extent: Extent) -> Vec<FileSeen> {
     let Connection { dirs, checkout, .. } = &context.connection;
     let describe = |path: &RepoPath| {
         let Some(bytes) = checkout.read(path) else {
@@ -44,7 +44,9 @@ pub fn seen(context: &HookContext, paths: &[PathBuf]) -> Vec<FileSeen> {
         cache::put(dirs, path, &seen.content.clone().unwrap_or_else(|| ContentHash::of(&bytes)), &bytes);
         Some(seen)
     };
-    for path in paths.iter().take(MAX_READ).filter_map(|path| context.inside(path)) {
+    // Only a whole read entitles an agent to write over what others have put in the file.
+    let whole = paths.iter().take(MAX_READ).filter(|_| extent == Extent::Whole);
+    for path in whole.filter_map(|path| context.inside(path)) {
         context.log(Act::Read(FileKey::of(&checkout.absolute(&path))));
     }
     located(context, paths).iter().filter_map(describe).collect()

@@ -46,7 +46,7 @@ fn tool(name: &str, call: &Value) -> Option<Tool> {
     let paths: Vec<&str> = call["files"].as_array()?.iter().filter_map(Value::as_str).collect();
     match paths[..] {
         _ if shell.is_object() => shell_of(shell.text("command"), shell.text("dir")),
-        [] if name == "Read" => read_of(arguments.text("path")),
+        [] if name == "Read" => read_of(arguments.text("path"), arguments),
         [] => other_tool(name, arguments),
         _ => patch_of(name, arguments.text("patchText")).or_else(|| {
             let change = if paths.len() == 1 { change_in(arguments) } else { Change::Unknown };

@@ -76,7 +76,7 @@ fn decode(event: &str, payload: &Value) -> Option<HookInput> {
 
 fn tool(name: &str, input: &Value) -> Option<Tool> {
     match name {
-        "view" => read_of(input.text("path")),
+        "view" => read_of(input.text("path"), input),
         "save-file" => edit_of(name, input, "path"),
         "str-replace-editor" => {
             let change = numbered_replacements(input).unwrap_or_else(|| change_in(input));

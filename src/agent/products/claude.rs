@@ -117,7 +117,7 @@ fn is_from_another_agent(payload: &Value) -> bool {
 fn tool(name: &str, input: &Value, original: Option<&str>) -> Option<Tool> {
     let edit = |path, change| Some(Tool::Edit(Edit::of_one(name, input.text(path)?, change, original)));
     match name {
-        "Read" => read_of(input.text("file_path")),
+        "Read" => read_of(input.text("file_path"), input),
         "Edit" | "MultiEdit" | "Write" => edit("file_path", change_in(input)),
         "NotebookEdit" => edit("notebook_path", Change::Unknown),
         "Bash" | "PowerShell" => shell_of(input.text("command"), None),

@@ -10,7 +10,7 @@ use super::entries::*;
 use super::fields::*;
 use super::{DEFAULTS, Dialect, Integration, Setting, Source};
 use crate::agent::event::edit::{Change, Edit};
-use crate::agent::event::{Event, HookInput, Reply, Tool};
+use crate::agent::event::{Event, Extent, HookInput, Reply, Tool};
 use crate::agent::settings::{Part, Scope};
 
 macro_rules! scripts {
@@ -115,7 +115,9 @@ fn tool(name: &str, input: &Value) -> Option<Tool> {
         )
     };
     match name {
-        "read_files" => Some(Tool::Read(texts("files", "path")?.into_iter().map(PathBuf::from).collect())),
+        "read_files" => {
+            Some(Tool::Read(texts("files", "path")?.into_iter().map(PathBuf::from).collect(), Extent::Whole))
+        }
         "editor" => {
             let is_new_file = input["old_text"].is_null() && input["insert_line"].is_null();
             let change = if is_new_file { Change::Write(input.owned("new_text")?) } else { change_in(input) };

@@ -132,7 +132,7 @@ fn tool(payload: &Value) -> Option<Tool> {
     let parsed: Option<Value> = raw.and_then(|raw| serde_json::from_str(raw).ok());
     let input = parsed.as_ref().unwrap_or(&payload["toolArgs"]);
     match name {
-        "view" => read_of(input.text("path")),
+        "view" => read_of(input.text("path"), input),
         "edit" | "create" => edit_of(name, input, "path"),
         "apply_patch" => patch_of(name, input.any_text(&["input", "patch"]).or(input.as_str())),
         "bash" => input.owned("command").map(Tool::Shell),

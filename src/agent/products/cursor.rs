@@ -108,7 +108,7 @@ fn tool(payload: &Value) -> Option<Tool> {
     let (name, input) = (payload.text("tool_name")?, &payload["tool_input"]);
     let path = input.any_text(&["file_path", "path"]);
     match name {
-        "Read" => read_of(path),
+        "Read" => read_of(path, input),
         "Write" | "Edit" | "StrReplace" => {
             Some(Tool::Edit(Edit::of_one(name, path?, change_in(input), None)))
         }

@@ -70,7 +70,7 @@ fn why_skipped(file: &Path, scope: Scope) -> Option<String> {
 
 fn tool(name: &str, input: &Value) -> Option<Tool> {
     match name {
-        "Read" => read_of(input.text("file_path")),
+        "Read" => read_of(input.text("file_path"), input),
         "Create" | "Edit" | "MultiEdit" => edit_of(name, input, "file_path"),
         "ApplyPatch" => patch_of(name, input.any_text(&["input", "patch"])),
         "Execute" => shell_of(input.text("command"), None),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::{Map, Value};
 
 use crate::agent::event::edit::{Change, Edit, Replacement};
-use crate::agent::event::{Tool, patch};
+use crate::agent::event::{Extent, Tool, patch};
 use crate::protocol::request::Listeners;
 
 pub const NOBODY: Listeners = Listeners { model: false, person: false };
@@ -42,8 +42,12 @@ impl Fields for Value {
     }
 }
 
-pub fn read_of(path: Option<&str>) -> Option<Tool> {
-    Some(Tool::Read(vec![path?.into()]))
+/// A tool that reads the file at `path`, or the lines of it that `input` asks for.
+pub fn read_of(path: Option<&str>, input: &Value) -> Option<Tool> {
+    const RANGES: &str =
+        "offset limit line_offset n_lines start_line end_line view_range read_range search_query_regex";
+    let is_ranged = RANGES.split(' ').any(|key| !input[key].is_null());
+    Some(Tool::Read(vec![path?.into()], if is_ranged { Extent::Part } else { Extent::Whole }))
 }
 
 /// A tool that changes the file whose path is the argument `key`.

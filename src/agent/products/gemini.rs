@@ -121,7 +121,7 @@ fn encode(event: &str, reply: &Reply) -> Option<Value> {
 fn tool(payload: &Value) -> Option<Tool> {
     let (name, input) = (payload.text("tool_name")?, &payload["tool_input"]);
     match name {
-        "read_file" => read_of(input.any_text(&["file_path", "absolute_path"])),
+        "read_file" => read_of(input.any_text(&["file_path", "absolute_path"]), input),
         "replace" | "write_file" => {
             let shown = &payload["tool_response"]["returnDisplay"];
             let original = shown.text("originalContent").filter(|_| shown["isNewFile"] != true);

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::Dialect;
 use super::fields::*;
 use crate::agent::event::edit::{Change, Edit, FileEdit};
-use crate::agent::event::{Event, HookInput, Reply, Tool, patch};
+use crate::agent::event::{Event, Extent, HookInput, Reply, Tool, patch};
 use crate::protocol::Product;
 use crate::protocol::request::Listeners;
 
@@ -50,7 +50,7 @@ fn tool(kind: &str, payload: &Value) -> Option<Tool> {
     Some(match kind {
         "read" => {
             let paths = payload["paths"].as_array()?.iter().map(|path| Some(path.as_str()?.into()));
-            Tool::Read(paths.collect::<Option<_>>()?)
+            Tool::Read(paths.collect::<Option<_>>()?, Extent::Whole)
         }
         "edit" => {
             let listed = || payload["files"].as_array()?.iter().map(file).collect();

@@ -75,7 +75,7 @@ fn encode(event: &str, reply: &Reply) -> Option<Value> {
 
 fn tool(name: &str, input: &Value) -> Option<Tool> {
     match name {
-        "Read" => read_of(input.text("path")),
+        "Read" => read_of(input.text("path"), input),
         "Write" if input["mode"] == "append" => {
             Some(Tool::Edit(Edit::of_one(name, input.text("path")?, Change::Unknown, None)))
         }

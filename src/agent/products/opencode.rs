@@ -77,7 +77,7 @@ fn without_plugins(variable: &str) -> Option<String> {
 fn tool(name: &str, input: &Value) -> Option<Tool> {
     let path = if input["filePath"].is_string() { "filePath" } else { "path" };
     match name {
-        "read" => read_of(input.text(path)),
+        "read" => read_of(input.text(path), input),
         "edit" | "multiedit" | "write" => edit_of(name, input, path),
         "apply_patch" | "patch" => patch_of(name, input.text("patchText")),
         "bash" | "shell" => shell_of(input.text("command"), input.text("workdir")),

@@ -45,7 +45,7 @@ fn folder() -> Option<PathBuf> {
 
 fn tool(name: &str, input: &Value) -> Option<Tool> {
     match name {
-        "read" => read_of(input.text("path")),
+        "read" => read_of(input.text("path"), input),
         "edit" | "write" => edit_of(name, input, "path"),
         "bash" => shell_of(input.text("command"), None),
         _ => other_tool(name, input),

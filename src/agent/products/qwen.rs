@@ -73,7 +73,7 @@ fn listeners(event: &str) -> Listeners {
 
 fn tool(name: &str, input: &Value) -> Option<Tool> {
     match name {
-        "read_file" => read_of(input.text("file_path")),
+        "read_file" => read_of(input.text("file_path"), input),
         "edit" | "write_file" => edit_of(name, input, "file_path"),
         "notebook_edit" => {
             Some(Tool::Edit(Edit::of_one(name, input.text("notebook_path")?, Change::Unknown, None)))

@@ -2,7 +2,7 @@ use serde_json::json;
 
 use super::*;
 use crate::agent::event::edit::{Edit, Outcome};
-use crate::agent::event::{Event, Tool};
+use crate::agent::event::{Event, Extent, Tool};
 
 /// Decodes what the real agent sent.
 fn recorded(agent: &str, case: &str) -> Option<HookInput> {
@@ -60,7 +60,11 @@ fn recorded_payloads_mean_what_happened() {
     let asked = |name: &str| Event::PermissionAsked { tool: Tool::Other, name: Some(name.into()) };
     for (agent, case, event) in [
         ("claude", "SessionStart.clear", Event::Started { cleared: true }),
-        ("claude", "PostToolUse.read", Event::After(Tool::Read(vec!["/repo/src/lib.rs".into()]))),
+        (
+            "claude",
+            "PostToolUse.read",
+            Event::After(Tool::Read(vec!["/repo/src/lib.rs".into()], Extent::Whole)),
+        ),
         ("claude", "PostToolUseFailure.shell", Event::Failed(shell())),
         ("claude", "Notification.idle", Event::TURN_OVER),
         (
@@ -74,7 +78,7 @@ fn recorded_payloads_mean_what_happened() {
         ("codex", "SessionStart.clear", Event::Started { cleared: true }),
         ("codex", "PostToolUse.shell-failed", Event::After(shell())),
         ("codex", "Interrupt", Event::TURN_OVER),
-        ("gemini", "BeforeTool.read", Event::Before(Tool::Read(vec!["src/lib.rs".into()]))),
+        ("gemini", "BeforeTool.read", Event::Before(Tool::Read(vec!["src/lib.rs".into()], Extent::Whole))),
         ("gemini", "AfterTool.shell-failed", Event::After(shell())),
         ("gemini", "Notification.permission", asked("lib.rs")),
         ("gemini", "AfterAgent.failed", Event::TURN_OVER),

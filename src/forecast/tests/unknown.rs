@@ -62,6 +62,7 @@ fn odd_files_get_the_right_verdict_or_unknown() {
     for name in ["a", "b"] {
         repo.write(name, "binary", &format!("\0{name}"));
         repo.write(name, ".env", &format!("PASSWORD=hunter-{name}"));
+        repo.write(name, "deploy.txt", &format!("-----BEGIN PRIVATE KEY-----\nhunter-{name}"));
         repo.write(name, "line\nbreak", name);
         fs::File::create(repo.path(name).join("huge")).unwrap().set_len(40 << 20).unwrap();
         // Some file systems take only UTF-8.
@@ -72,7 +73,7 @@ fn odd_files_get_the_right_verdict_or_unknown() {
     let mut forecaster = repo.forecaster("main");
     let forecast = forecaster.survey(&Options::default()).unwrap();
     assert_eq!(trouble(&forecast), ["a+b conflict binary caf\u{fffd} line\nbreak"]);
-    assert_eq!(forecast.pairs[2].paths(Merge::Unknown), [&path(".env"), &path("huge")]);
+    assert_eq!(forecast.pairs[2].paths(Merge::Unknown), [&path(".env"), &path("deploy.txt"), &path("huge")]);
     let stored = forecaster.objects().git(&["cat-file", "--batch", "--batch-all-objects"]).text().unwrap();
     assert!(stored.contains("not read") && !stored.contains("hunter"));
 }

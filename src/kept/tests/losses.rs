@@ -77,3 +77,21 @@ fn an_edit_that_the_scout_sees_before_its_hook_is_the_agents() {
         [Some(agent("ann"))]
     );
 }
+
+#[test]
+fn a_formatter_may_change_layout_but_a_lint_script_that_discards_work_loses_it() {
+    for (new, lost) in [("one   little apple;", 0), ("one golden quince", 1)] {
+        let mut scene = Scene::with(&[("a", POEM)]);
+        scene.edit("ann", "a", "one little apple", new);
+        scene.run(Some("bo"), "npm run lint", "git checkout -q .");
+        assert_eq!(scene.losses().len(), lost, "{new}");
+    }
+}
+
+#[test]
+fn what_a_person_saves_while_an_agents_tests_run_is_not_the_agents_to_write_over() {
+    let mut scene = Scene::with(&[("a", POEM)]);
+    scene.run(Some("bo"), "npm test", "echo six black olives >> a");
+    scene.is_quiet();
+    assert_eq!(scene.files().unseen(&scene.tree, &path("a"), &agent("bo"), Some(POEM)).len(), 1);
+}

@@ -1,6 +1,6 @@
 //! Each item of the queue in one line.
 
-use super::{QueueItem, Subject, calls_for_attention};
+use super::{QueueItem, Subject, is_stuck};
 use crate::protocol::text::{counted, listed};
 use crate::protocol::*;
 use crate::room::input;
@@ -96,7 +96,7 @@ fn call_for_attention(rows: &Rows, agent: &AgentId) -> Option<String> {
                 .map_or("asks for permission".into(), |about| format!("asks for permission: {about}")),
         );
     }
-    let wait = rows.waits_of(agent).find(|wait| calls_for_attention(rows, wait))?;
+    let wait = rows.waits_of(agent).find(|wait| is_stuck(rows, wait))?;
     let paths = listed(&wait.paths, 2);
     Some(match wait.obstacle {
         _ if wait.is_cleared() => format!("can go on with {paths} now: give it a prompt"),

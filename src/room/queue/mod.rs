@@ -8,6 +8,8 @@ mod headline;
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashMap;
+
 use crate::protocol::*;
 
 words! {
@@ -25,10 +27,13 @@ words! {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Subject {
     Escalation(EscalationId),
+    /// An agent waits to edit a file that another holds.
     Turn(WaitId),
+    /// An agent that will not go on by itself, as at a permission prompt.
     Attention(AgentId),
     Lost(LossId),
     Break(BreakId),
+    /// A command changed a file that another agent holds.
     Rewrite(RewriteId),
     /// All that one pair of agents has open, worst and then oldest first. Never empty.
     Collisions(Vec<CollisionId>),
@@ -47,19 +52,21 @@ pub struct QueueItem {
 pub fn queue(rows: &Rows, kind: RoomKind) -> Vec<QueueItem> {
     let item = |id: &str, since, blocked, subject| QueueItem { id: id.into(), since, blocked, subject };
     let mut items = collision_items(rows, kind);
-    for case in rows.escalations.values().filter(|case| case.is_open()) {
+    for escalation in rows.escalations.values().filter(|escalation| escalation.is_open()) {
         let blocked = rows.settings.mode != Mode::Advise;
-        items.push(item(&case.id, case.opened, blocked, Subject::Escalation(case.id.clone())));
+        items.push(item(
+            &escalation.id,
+            escalation.opened,
+            blocked,
+            Subject::Escalation(escalation.id.clone()),
+        ));
     }
-    for wait in rows.waits.values().filter(|wait| is_open_turn(wait)) {
+    for wait in rows.waits.values().filter(|wait| waits_for_a_file(wait)) {
         items.push(item(&wait.id, wait.since, true, Subject::Turn(wait.id.clone())));
     }
-    let mut calls: BTreeMap<&AgentId, Timestamp> = BTreeMap::new();
-    calls.extend(
-        rows.waits
-            .values()
-            .filter(|wait| calls_for_attention(rows, wait))
-            .map(|wait| (&wait.agent, wait.since)),
+    let mut stuck: BTreeMap<&AgentId, Timestamp> = BTreeMap::new();
+    stuck.extend(
+        rows.waits.values().filter(|wait| is_stuck(rows, wait)).map(|wait| (&wait.agent, wait.since)),
     );
     let is_asking = |agent: &&Agent| match agent.activity {
         Activity::Permission { dismissed, .. } => !dismissed,
@@ -67,8 +74,8 @@ pub fn queue(rows: &Rows, kind: RoomKind) -> Vec<QueueItem> {
         Activity::TurnOver => agent.has_failed,
         Activity::Working | Activity::Command | Activity::Silent => false,
     };
-    calls.extend(rows.agents.values().filter(is_asking).map(|agent| (&agent.id, agent.activity_since)));
-    for (agent, since) in calls {
+    stuck.extend(rows.agents.values().filter(is_asking).map(|agent| (&agent.id, agent.activity_since)));
+    for (agent, since) in stuck {
         let blocked = rows.agents.get(agent).is_some_and(|agent| !agent.has_ended());
         items.push(item(&format!("att-{agent}"), since, blocked, Subject::Attention(agent.clone())));
     }
@@ -85,26 +92,26 @@ pub fn queue(rows: &Rows, kind: RoomKind) -> Vec<QueueItem> {
         Subject::Collisions(ids) => rows.collisions.get(ids.first()?).map(|collision| collision.merge),
         _ => None,
     };
-    items.sort_by_key(|item| (!item.blocked, item.kind(), merge(item), item.since));
+    items.sort_by_cached_key(|item| (!item.blocked, item.kind(), merge(item), item.since));
     items
 }
 
-fn is_open_turn(wait: &Wait) -> bool {
+fn waits_for_a_file(wait: &Wait) -> bool {
     matches!(wait.obstacle, Obstacle::File { .. }) && wait.state.response.is_none() && !wait.is_cleared()
 }
 
-/// A parked agent that no other item stands for.
-fn calls_for_attention(rows: &Rows, wait: &Wait) -> bool {
+/// Its hook gave up waiting and refused the edit, and no other item says that the agent needs a person.
+fn is_stuck(rows: &Rows, wait: &Wait) -> bool {
     if wait.is_in_hook() || wait.state.response == Some(WaitResponse::Dismissed) {
         return false;
     }
     if wait.is_cleared() {
-        // In its turn it will hear by itself; otherwise only a prompt can move it.
+        // While it is at work its next hook tells it; once it is idle, only a prompt can move it.
         return rows.agents.get(&wait.agent).is_some_and(|agent| !agent.is_in_turn());
     }
     match &wait.obstacle {
         Obstacle::Decision { escalation } => {
-            rows.escalations.get(escalation).is_none_or(|case| case.side_of(&wait.agent).is_none())
+            rows.escalations.get(escalation).is_none_or(|found| found.side_of(&wait.agent).is_none())
         }
         Obstacle::File { .. } => wait.state.response == Some(WaitResponse::HolderFirst),
         Obstacle::Acknowledgement { .. } => true,
@@ -112,7 +119,7 @@ fn calls_for_attention(rows: &Rows, wait: &Wait) -> bool {
 }
 
 fn collision_items(rows: &Rows, kind: RoomKind) -> Vec<QueueItem> {
-    let mut pairs: BTreeMap<[&AgentId; 2], Vec<&Collision>> = BTreeMap::new();
+    let mut pairs: FxHashMap<[&AgentId; 2], Vec<&Collision>> = FxHashMap::default();
     for collision in rows.collisions.values().filter(|collision| needs_a_person(rows, collision, kind)) {
         let mut pair = [&collision.a.agent, &collision.b.agent];
         pair.sort();
@@ -127,6 +134,8 @@ fn collision_items(rows: &Rows, kind: RoomKind) -> Vec<QueueItem> {
             subject: Subject::Collisions(open.iter().map(|collision| collision.id.clone()).collect()),
         }
     };
+    let mut pairs = Vec::from_iter(pairs);
+    pairs.sort_unstable_by_key(|(pair, _)| *pair);
     pairs.into_iter().map(item).collect()
 }
 
@@ -147,8 +156,10 @@ fn needs_a_person(rows: &Rows, collision: &Collision, kind: RoomKind) -> bool {
     }
     let was_escalated = |name: &SymbolName| {
         rows.escalations_between(&a.agent, &b.agent)
-            .filter(|case| case.decision.as_ref().is_none_or(|decision| decision.by != Decider::SessionEnded))
-            .any(|case| case.covers(&Symbol::at(&a.path, name)))
+            .filter(|escalation| {
+                escalation.decision.as_ref().is_none_or(|decision| decision.by != Decider::SessionEnded)
+            })
+            .any(|escalation| escalation.covers(&Symbol::at(&a.path, name)))
     };
     rating.basis == Basis::SharedSymbol
         && rating.shared.iter().any(|name| !reviewed.contains(name) && !was_escalated(name))

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use similar::{Algorithm, DiffTag, TextDiff};
 
-use super::sites::Site;
+use super::sites::{self, Site};
 use crate::checkout::{Checkout, GitError};
 use crate::forecast::Forecast;
 use crate::protocol::request::{FoundBreak, ReportBreaks};
@@ -33,6 +33,7 @@ impl Reported {
         &mut self,
         shared: &Shared,
         site: &Site,
+        sites: &[Site],
         forecast: &Forecast,
         rows: &Rows,
         cache: &mut Cache,
@@ -50,14 +51,12 @@ impl Reported {
                 None => {}
             }
         }
-        let is_unreadable = |contract: &Contract| {
-            let side = contract.place.checkout.as_ref().and_then(|id| forecast.side(id));
-            side.is_some_and(|side| side.work.problem.is_some())
-        };
-        for (contract, stored) in stored_at(site, rows).filter(|(contract, _)| is_unreadable(contract)) {
-            add(&mut found, contract, &stored.uses, stored.reachable);
-        }
         self.search(site, &to_search_for(site, forecast, rows), rows, cache, &mut found)?;
+        for (contract, stored) in stored_at(site, rows) {
+            if !found.contains_key(&contract.id) && sites::is_unchecked(sites, contract, stored) {
+                add(&mut found, contract, &stored.uses, stored.reachable);
+            }
+        }
 
         let found: Vec<FoundBreak> = found.into_values().collect();
         // Which uses matter, and to whom, depends on the files that agents here work on.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::sites::Site;
+use super::sites::{self, Site};
 use crate::checkout::GitError;
 use crate::protocol::request::{PublishContracts, ReportBreaks};
 use crate::protocol::{CommitId, Contract, ContractChange, Place, Rows, Timestamp};
@@ -50,9 +50,7 @@ impl Published {
             .map(|found| own.iter().find(|(other, _)| other.is_same_as(&found.0)).unwrap_or(found));
         let is_unchecked = |contract: &&&Contract| {
             let mut felt = rows.breaks.values().filter(|found| found.contract == contract.id);
-            felt.any(|found| {
-                sites.iter().any(|other| other.is_at(&found.place) && other.side.work.problem.is_some())
-            })
+            felt.any(|found| sites::is_unchecked(sites, contract, found))
         };
         let unchecked: Changes =
             stored.iter().filter(is_unchecked).map(|it| (it.change.clone(), it.commit.clone())).collect();

@@ -46,7 +46,7 @@ pub fn run(shared: &Shared) {
         contracts::withdraw_abandoned(shared, &sites, &room.rows);
         for site in readable() {
             let (_, reported) = known.entry(site.side.work.id.clone()).or_default();
-            outcomes.push(reported.update(shared, site, &latest.forecast, &room.rows, &mut cache));
+            outcomes.push(reported.update(shared, site, &sites, &latest.forecast, &room.rows, &mut cache));
         }
         measure_blast_radius(shared, &sites, &room.rows, &mut measured, &mut cache);
         if let Some(error) = outcomes.into_iter().find_map(Result::err) {

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use crate::forecast::{Forecast, Pair, Side};
-use crate::protocol::{CommitId, ContractChange, Place, RepoPath, Rows, UseSite, WorkKind};
-use crate::radar::Finding;
+use crate::protocol::{
+    Break, CommitId, Contract, ContractChange, Handling, Place, RepoPath, Rows, UseSite, WorkKind,
+};
+use crate::radar::{self, Finding};
 use crate::scout::shared::Latest;
 use crate::scout::tree::Reading;
 
@@ -30,12 +32,34 @@ impl Site<'_> {
         place.checkout.as_ref() == Some(&self.side.work.id)
     }
 
+    /// An edit in progress has left `path` with a syntax error.
+    fn is_half_written(&self, path: &RepoPath) -> bool {
+        let reading = self.reading.filter(|reading| reading.state.dirty.contains_key(path));
+        let bytes = reading.and_then(|reading| reading.snapshot.checkout.read(path));
+        bytes.is_some_and(|bytes| radar::has_syntax_error(path, &bytes))
+    }
+
     /// Whether the room may hear of a change to `path`, which is uncommitted unless it has a `commit`.
     pub fn may_share(&self, path: &RepoPath, commit: Option<&CommitId>, rows: &Rows) -> bool {
         self.shares_hand_edits
             || commit.is_some()
             || rows.all_touches_of(path).any(|touch| !touch.is_stand_in() && self.is_at(&touch.place))
     }
+}
+
+/// Whether `found` cannot be checked just now, and so must stay as the room has it. Were it dropped, it
+/// would come back as a new break, and a person who had settled it would be asked again.
+pub fn is_unchecked(sites: &[Site], contract: &Contract, found: &Break) -> bool {
+    let is_hidden = |place: &Place, path: &RepoPath| {
+        sites.iter().filter(|site| site.is_at(place)).any(|site| {
+            site.side.work.problem.is_some()
+                || (found.handling != Handling::Open && site.is_half_written(path))
+        })
+    };
+    let mut paths: Vec<&RepoPath> = found.uses.iter().map(|site| &site.path).collect();
+    paths.dedup();
+    is_hidden(&contract.place, &contract.change.defined_in)
+        || paths.into_iter().any(|path| is_hidden(&found.place, path))
 }
 
 /// The base comes first. When it takes over a merged branch's change, the room then has the new

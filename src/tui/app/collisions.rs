@@ -1,9 +1,11 @@
 //! Open collisions, grouped by who meets. Several agents that all meet in one file are one row.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use crate::protocol::{AgentId, Collision, CollisionId, Rows};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::protocol::{AgentId, CollisionId, Rows};
 
 #[derive(Debug, Clone, Default)]
 pub struct Meetings {
@@ -15,27 +17,28 @@ pub struct Meetings {
 
 impl Meetings {
     pub fn of(rows: &Rows) -> Self {
-        let mut open: Vec<_> = rows.collisions.values().filter(|row| row.settled.is_none()).collect();
-        open.sort_by_key(|row| (row.merge, Reverse((row.rating.confidence, row.opened))));
-        // Ranks are those of each row's first collision, so grouping keeps the order.
-        let mut files = BTreeMap::<_, (usize, Vec<&Collision>)>::new();
-        for (rank, row) in open.into_iter().enumerate() {
-            files.entry((&row.a.path, &row.b.path, row.merge)).or_insert((rank, Vec::new())).1.push(row);
+        // This runs for each frame, on thousands of rows: each is read once, and only its rank is sorted.
+        let mut files = FxHashMap::<_, (Vec<(_, &CollisionId)>, FxHashSet<&AgentId>)>::default();
+        for (index, row) in rows.collisions.values().filter(|row| row.settled.is_none()).enumerate() {
+            let (ranked, agents) = files.entry((&row.a.path, &row.b.path, row.merge)).or_default();
+            ranked.push(((row.merge, Reverse((row.rating.confidence, row.opened)), index), &row.id));
+            agents.extend([&row.a.agent, &row.b.agent]);
         }
         let mut files: Vec<_> = files.into_values().collect();
-        files.sort_by_key(|(rank, _)| *rank);
-        let (mut meetings, mut places) = (Self::default(), BTreeMap::new());
-        for (_, collisions) in files {
-            let agents: BTreeSet<_> =
-                collisions.iter().flat_map(|row| [&row.a.agent, &row.b.agent]).collect();
-            let first = &collisions[0].id;
+        files.iter_mut().for_each(|(ranked, _)| ranked.sort_unstable_by_key(|(rank, _)| *rank));
+        files.sort_unstable_by_key(|(ranked, _)| ranked[0].0);
+        let (mut meetings, mut places) = (Self::default(), FxHashMap::default());
+        for (collisions, agents) in files {
+            let mut agents = Vec::from_iter(agents);
+            agents.sort_unstable();
+            let first = collisions[0].1;
             let place = *places.entry(agents.clone()).or_insert(meetings.groups.len());
             if place == meetings.groups.len() {
                 meetings.groups.push((agents.into_iter().cloned().collect(), Vec::new()));
             }
             meetings.groups[place].1.push(first.clone());
             if collisions.len() > 1 {
-                meetings.pairs.insert(first.clone(), collisions.iter().map(|row| row.id.clone()).collect());
+                meetings.pairs.insert(first.clone(), collisions.iter().map(|&(_, id)| id.clone()).collect());
             }
         }
         meetings

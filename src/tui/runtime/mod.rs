@@ -46,7 +46,7 @@ const FRAME: Duration = Duration::from_millis(16);
 const REST_PER_DRAW: u32 = 3;
 const LONGEST_REST: Duration = Duration::from_millis(250);
 /// The most time spent applying the feed before keys get their turn.
-const FEED_BUDGET: Duration = Duration::from_millis(5);
+const FEED_BUDGET: Duration = Duration::from_millis(3);
 /// How long quitting waits for decisions to be stored; less when the terminal has gone.
 const SEND_PATIENCE: Duration = Duration::from_secs(5);
 const HURRIED_PATIENCE: Duration = Duration::from_secs(1);
@@ -146,11 +146,13 @@ impl Runtime {
     }
 
     async fn turn_until_done(&mut self) -> std::io::Result<()> {
-        let mut next_feed_frame = Instant::now();
+        let (mut next_feed_frame, mut last_draw) = (Instant::now(), Duration::ZERO);
         while !self.is_done {
             let started = Instant::now();
             self.draw()?;
-            let rest = (started.elapsed() * REST_PER_DRAW).min(LONGEST_REST);
+            // One slow frame, as when a summary is due, says nothing about the next.
+            let draw_before = std::mem::replace(&mut last_draw, started.elapsed());
+            let rest = (last_draw.min(draw_before) * REST_PER_DRAW).min(LONGEST_REST);
             next_feed_frame = next_feed_frame.max(Instant::now() + rest);
             let alarm =
                 self.app.next_wake().map(|time| time.since(Timestamp::now()) + Duration::from_millis(1));

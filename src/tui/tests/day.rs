@@ -282,7 +282,8 @@ fn breaks_in_files_of_one_name_differ_by_folder_and_agent() {
     }
     let mut desk = Desk::of_day(story, 80, 24);
     desk.press("4")
-        .shows("services/auth/src/index.ts:3 in fix/login-rate-limit")
+        .shows("services/auth/src/index.ts:3 in")
+        .shows("  fix/login-rate-limit on merge")
         .shows("web/src/index.ts:3")
         .shows("web/cart/index.ts:3");
 }

@@ -157,7 +157,7 @@ fn the_digest_steps_through_periods_and_follows_the_room() {
 #[test]
 fn a_long_list_of_hot_zones_scrolls_and_folds() {
     let mut desk = Desk::at(Story::team(), 80, 24);
-    desk.press("tab tab").hides("routes/").press("G").shows("routes/").shows("index.ts");
+    desk.press("tab tab").hides("▾ routes/").press("G").shows("▾ routes/");
     desk.press("g h").shows("▸ src/").hides("▾ billing/").press("l").shows("▾ billing/");
 }
 

@@ -18,6 +18,7 @@ use std::path::{Path, PathBuf};
 pub use outline::outline;
 use script::{Script, SimpleCommand};
 
+use crate::agent::event::Extent;
 use crate::agent::event::edit::FileEdit;
 use crate::protocol::{ContentHash, RiskKind};
 
@@ -29,6 +30,7 @@ pub struct Effects {
     pub digest: ContentHash,
     /// Files whose text the agent gets to see. Some may not exist.
     pub printed: Vec<PathBuf>,
+    pub extent: Extent,
     pub writes: Vec<FileEdit>,
     pub hazards: Vec<Hazard>,
     /// The folders in which it runs programs that may do anything.
@@ -115,6 +117,9 @@ impl Effects {
         let mut is_understood = programs::add_redirections(self, command);
         if let Some(files) = programs::printed(command) {
             self.printed.extend(files.into_iter().filter(|_| is_shown));
+            if is_shown && programs::prints_a_part(command) {
+                self.extent = Extent::Part;
+            }
         } else if !programs::is_harmless(command) {
             self.does_more_than_print = true;
             match &*command.program {
@@ -151,6 +156,17 @@ mod tests {
         let effects = Effects::of(script, root.path());
         let files: Vec<PathBuf> = files.iter().map(|file| root.path().join(file)).collect();
         assert_eq!((&effects.printed, effects.only_prints()), (&files, only));
+    }
+
+    #[test]
+    fn printing_some_lines_is_reading_a_part() {
+        let extent = |script| Effects::of(script, Path::new("/")).extent;
+        for script in ["head a", "cat a | tail -n 3", "sed -n 1,9p a", "bat -r 3:9 a"] {
+            assert_eq!(extent(script), Extent::Part, "{script}");
+        }
+        for script in ["cat a", "nl -ba a | less", "cat a; head b > c"] {
+            assert_eq!(extent(script), Extent::Whole, "{script}");
+        }
     }
 
     #[test]

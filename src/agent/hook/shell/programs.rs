@@ -34,6 +34,12 @@ pub fn printed(command: &SimpleCommand) -> Option<Vec<PathBuf>> {
         .then(|| files.filter_map(|word| command.folder.file(word)).collect())
 }
 
+/// Of a command that is `printed`.
+pub fn prints_a_part(command: &SimpleCommand) -> bool {
+    matches!(&*command.program, "head" | "tail" | "sed")
+        || Arguments::of(&command.arguments, "").has("-r --line-range")
+}
+
 pub fn is_harmless(command: &SimpleCommand) -> bool {
     let changes_files = |word: &Word| word.text == "-delete" || word.text.starts_with("-fp");
     command.program.is_empty()

@@ -1,0 +1,105 @@
+//! Whether work that went missing from a file is safe in git, was meant to go, or is lost.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use super::activity::Blame;
+use super::edits::Edit;
+use super::evidence::{Candidate, Sought};
+use super::files::Files;
+use super::history::{Finding, Missing, Version};
+use super::lines::words;
+use crate::checkout::StoredTexts;
+use crate::protocol::{Culprit, LossId, RepoPath, Timestamp, reads_as_formatter};
+
+/// A command that is still running, or changes that keep coming, put a verdict off for this long at most.
+pub const LONGEST_WAIT: Duration = Duration::from_secs(8);
+
+/// What is to stand in place of `missing`: nothing if it is safe or was meant to go.
+pub fn verdict(
+    files: &Files,
+    path: &RepoPath,
+    missing: &Missing,
+    stored: &StoredTexts,
+    others: &[Candidate],
+    now: Timestamp,
+) -> Option<Missing> {
+    let sought = Sought::of(&files.store, missing);
+    let (mut is_safe, mut is_stashed) = (vec![false; missing.work.len()], vec![false; missing.work.len()]);
+    let mark = |marks: &mut [bool], found: Vec<bool>| {
+        marks.iter_mut().zip(found).for_each(|(mark, is_found)| *mark |= is_found)
+    };
+    for version in stored.of(path) {
+        // Git counts in whole seconds.
+        let found = sought
+            .found_in(&Candidate::of(version.text), |edit| version.at + Duration::from_secs(1) > edit.at);
+        mark(if version.is_stash { &mut is_stashed } else { &mut is_safe }, found);
+    }
+    others.iter().for_each(|other| mark(&mut is_safe, sought.moved_to(other)));
+
+    let unsafe_work =
+        || missing.work.iter().zip(is_safe.iter().zip(&is_stashed)).filter(|(_, (is_safe, _))| !**is_safe);
+    let blame = match (&missing.editor, &missing.finding) {
+        (_, Finding::Stashed) => match files.activity().recent_commands(now - LONGEST_WAIT, now) {
+            commands if commands.is_empty() => Blame::Person,
+            mut commands => {
+                commands.sort_by_key(|it| !it.command.contains("stash"));
+                Blame::Announced(commands.remove(0))
+            }
+        },
+        (Some(editor), _) => Blame::Announced(editor.clone()),
+        (None, _) => files.activity().blame(&files.root, path, missing.when),
+    };
+    let at = if missing.finding == Finding::Stashed { now } else { missing.when.at };
+    let is_formatted = |edit: &Edit| {
+        let by_formatter = matches!(&blame, Blame::Likely(culprits) if culprits.iter().any(|it| reads_as_formatter(&it.command)));
+        by_formatter && !missing.is_emptied && !is_reverted(files, path, &missing.kept, edit)
+    };
+    let is_lost = |edit: &Edit| !is_formatted(edit) && !was_meant(files, path, edit, &blame, at);
+    let lost: Vec<Edit> = unsafe_work()
+        .filter(|(edit, (_, is_stashed))| !**is_stashed && is_lost(edit))
+        .map(|(edit, _)| edit.clone())
+        .collect();
+    let stashed: Vec<Edit> =
+        unsafe_work().filter(|(_, (_, is_stashed))| **is_stashed).map(|(edit, _)| edit.clone()).collect();
+    let (work, finding) = match lost.is_empty() {
+        false => (lost, Finding::Lost { id: LossId::default(), culprits: blame.culprits().into() }),
+        true => (stashed, Finding::Stashed),
+    };
+    let discarded =
+        missing.discarded.iter().chain(&missing.work).filter(|edit| !work.contains(edit)).cloned().collect();
+    (!work.is_empty()).then(|| Missing { work, discarded, finding, ..missing.clone() })
+}
+
+/// The file is back as it was before `edit`, and more than its layout has changed. No formatter does that.
+fn is_reverted(files: &Files, path: &RepoPath, kept: &Version, edit: &Edit) -> bool {
+    files.latest(path).filter(|now| now.version.content == edit.before).is_some_and(|now| {
+        let [then, now] = [kept, &now.version].map(|version| version.text(&files.store).unwrap_or_default());
+        // Formatters sort imports too.
+        let [then, now] = [&then, &now].map(|text| words(text).collect::<BTreeSet<_>>());
+        then != now
+    })
+}
+
+/// Whether whoever took `edit` away was entitled to.
+fn was_meant(files: &Files, path: &RepoPath, edit: &Edit, blame: &Blame, at: Timestamp) -> bool {
+    let is_its_own = |culprit: &Culprit| edit.credit.may_be_discarded_by(&culprit.author);
+    match (blame, &edit.credit.author) {
+        (Blame::Announced(culprit), _) => is_its_own(culprit),
+
+        // A person's editor changes files all day, while agents' commands run in every other worktree.
+        (Blame::Elsewhere(culprits), None) if !files.is_gone() => {
+            !culprits.iter().any(|culprit| culprit.command.contains(path.file_name()))
+        }
+        // A test's scratch files come and go, whoever else runs a command meanwhile.
+        (Blame::Likely(culprits) | Blame::Running(culprits) | Blame::Elsewhere(culprits), None) => {
+            culprits.iter().any(is_its_own)
+        }
+        (Blame::Likely(culprits) | Blame::Running(culprits) | Blame::Elsewhere(culprits), Some(_)) => {
+            culprits.iter().all(is_its_own)
+        }
+        (Blame::Unexplained, author) => author.is_none(),
+        (Blame::Person, None) => true,
+        (Blame::Person, Some(author)) => files.activity().was_turn_over(author, edit.at, at),
+    }
+}
