@@ -48,8 +48,8 @@ pub struct Touch {
 }
 
 impl Touch {
-    /// No edit was reported: it only gives a measured collision its side.
-    pub fn is_stand_in(&self) -> bool {
+    /// No edit was reported: it exists only so that a conflict which git found has two sides.
+    pub fn is_unreported(&self) -> bool {
         self.edits == 0 && self.outside_window
     }
 }

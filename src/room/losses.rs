@@ -144,7 +144,7 @@ fn tell_authors(
 
 fn close(room: &mut Room, loss: Loss, state: LossState) {
     if state != LossState::Ignored && loss.state == LossState::Open {
-        delivery::unpost(room, &loss.id);
+        delivery::withdraw_messages(room, &loss.id);
         let back = |files: &[&LostFile]| Notice::Restored {
             paths: files.iter().map(|file| file.path.clone()).collect(),
         };

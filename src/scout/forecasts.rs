@@ -266,7 +266,7 @@ fn withhold_hand_edits(report: &mut ReportForecast, rows: &Rows) {
     for Work { id, files, .. } in &mut report.works {
         let is_an_agents = |path: &RepoPath| {
             rows.all_touches_of(path)
-                .any(|touch| !touch.is_stand_in() && touch.place.checkout.as_ref() == Some(&*id))
+                .any(|touch| !touch.is_unreported() && touch.place.checkout.as_ref() == Some(&*id))
         };
         let by_hand = files.extract_if(.., |file| file.uncommitted && !is_an_agents(&file.path));
         withheld.extend(by_hand.map(|file| (id.clone(), file.path)));

@@ -243,7 +243,7 @@ impl<'a> Follower<'a> {
             }
             Change::Put(Row::Wait(_)) => self.plan(Chore::Alarm, PULSE_AT_REST),
             // The room makes these itself, from the forecast.
-            Change::Put(Row::Touch(touch)) if touch.is_stand_in() => {}
+            Change::Put(Row::Touch(touch)) if touch.is_unreported() => {}
             Change::Put(Row::Touch(touch)) => match shared.tree(touch.place.checkout.as_ref()) {
                 Some(_) if rows.touches.get(&touch.key()).is_some_and(|known| known.seq == touch.seq) => {}
                 Some(tree) => tree.edit_reported(&touch.path),

@@ -242,7 +242,7 @@ fn the_control_room_skips_an_agentmash_rooms_bent_frames() {
     let frames =
         include_str!("samples/live-frames.jsonl").lines().map(|line| serde_json::from_str(line).unwrap());
     let mut frames: Vec<Value> = frames.collect();
-    let screen = Pty::spawn(&machine.command(&machine.home(), &server.room.args(&[])), 140, 50);
+    let screen = Pty::spawn(&machine.command(&machine.home(), &server.room.args(&[])), 140, 80);
     screen.wait_for("user.ts");
     for round in 0..6 {
         for _ in 0..100 {

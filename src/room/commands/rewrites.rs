@@ -27,7 +27,7 @@ pub fn note_rewrite(room: &mut Room, place: &Place, suspects: &[Suspect], file: 
         Some(known) => known.after = file.after,
         None => rewrite.files.push(file),
     }
-    delivery::unpost(room, &rewrite.id);
+    delivery::withdraw_messages(room, &rewrite.id);
     post_rewrite(room, Audience::Person, &rewrite);
     room.ledger.put(OWN, rewrite);
 }
@@ -56,7 +56,7 @@ fn post_rewrite(room: &mut Room, audience: Audience, rewrite: &Rewrite) {
 pub fn handle_rewrite(room: &mut Room, rewrite: Rewrite, handling: Handling) {
     match handling {
         Handling::Told => post_rewrite(room, Audience::Model, &rewrite),
-        Handling::Ignored => delivery::unpost(room, &rewrite.id),
+        Handling::Ignored => delivery::withdraw_messages(room, &rewrite.id),
         Handling::Open | Handling::Taken | Handling::Ordered => {}
     }
     room.ledger.put(OWN, Rewrite { handling, ..rewrite });
@@ -72,7 +72,7 @@ pub fn tell_unanswered(room: &mut Room, raised_before: Timestamp) {
             !has_read && room.ledger.get::<Agent>(&file.holder).is_some_and(|holder| !holder.has_ended())
         });
         let Some(holder) = rewrite.files.first().map(|file| file.holder.clone()) else {
-            delivery::unpost(room, &rewrite.id);
+            delivery::withdraw_messages(room, &rewrite.id);
             room.ledger.remove(OWN, &rewrite);
             continue;
         };
@@ -96,7 +96,7 @@ pub fn withdraw_rewrites(room: &mut Room, loss: &Loss) {
     {
         rewrite.files.retain(|file| !covers(loss, &rewrite.place, &file.path));
         if rewrite.files.is_empty() {
-            delivery::unpost(room, &rewrite.id);
+            delivery::withdraw_messages(room, &rewrite.id);
             room.ledger.remove(OWN, &rewrite);
         } else {
             room.ledger.put(OWN, rewrite);

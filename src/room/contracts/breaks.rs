@@ -132,7 +132,7 @@ pub(super) fn drop_contract(room: &mut Room, contract: &Contract) {
 }
 
 fn drop_break(room: &mut Room, found: &Break) {
-    delivery::unpost(room, &found.id);
+    delivery::withdraw_messages(room, &found.id);
     room.ledger.remove(OWN, found);
 }
 
@@ -157,7 +157,7 @@ fn others_on<'a>(
     let editors = room
         .rows()
         .all_touches_of(path)
-        .filter(|touch| !touch.is_stand_in())
+        .filter(|touch| !touch.is_unreported())
         .filter_map(|touch| room.rows().answerable_for(&touch.agent));
     editors.filter(move |agent| can_mend(room, contract, place, agent))
 }
@@ -196,7 +196,7 @@ pub fn notice(room: &Room, found: &Break) -> Option<Notice> {
 
 pub fn post_break(room: &mut Room, found: &Break) {
     if let Some((agent, notice)) = found.affected.as_ref().zip(notice(room, found)) {
-        delivery::unpost(room, &found.id);
+        delivery::withdraw_messages(room, &found.id);
         delivery::post(room, agent, notice, Some(&found.id));
     }
 }

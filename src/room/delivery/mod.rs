@@ -38,7 +38,7 @@ pub fn post_to(room: &mut Room, audience: Audience, agent: &AgentId, notice: Not
 }
 
 /// Takes back what has not been delivered about an item, as it no longer holds.
-pub fn unpost(room: &mut Room, about: &str) {
+pub fn withdraw_messages(room: &mut Room, about: &str) {
     room.ledger.remove_where(OWN, |message: &Message| {
         message.delivered.is_none() && message.about.as_deref() == Some(about)
     });

@@ -52,7 +52,7 @@ pub fn rule_on(
 }
 
 fn announce(room: &mut Room, case: &Escalation) {
-    delivery::unpost(room, &case.id);
+    delivery::withdraw_messages(room, &case.id);
     if case.decision.as_ref().is_some_and(|decision| decision.by == Decider::SessionEnded) {
         return;
     }
@@ -181,7 +181,7 @@ pub fn close_escalations_of(room: &mut Room, agent: &AgentId) {
 pub fn lapse(room: &mut Room, case: &Escalation, why: &str) {
     let entry = room.entry_by_agent(&case.b.agent, "escalation.closed").about(&case.id).on(&case.symbols);
     room.audit(entry.saying(why).after(room.now.since(case.opened)));
-    delivery::unpost(room, &case.id);
+    delivery::withdraw_messages(room, &case.id);
     room.ledger.remove(OWN, case);
 }
 

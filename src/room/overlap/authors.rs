@@ -11,7 +11,7 @@ use crate::room::{Room, agents, intents, turns};
 /// Brings a clone's touches in line with its new report. `earlier` is the report before.
 pub fn follow_works(room: &mut Room, clone: &CloneId, earlier: &BTreeMap<CheckoutId, Work>, seen: Seq) {
     let is_covered = |touch: &Touch| {
-        touch.place.clone.as_ref() == Some(clone) && touch.seq <= seen && !touch.is_stand_in()
+        touch.place.clone.as_ref() == Some(clone) && touch.seq <= seen && !touch.is_unreported()
     };
     for touch in room.ledger.select(is_covered) {
         let before = touch.place.checkout.as_ref().and_then(|id| earlier.get(id));
@@ -29,7 +29,7 @@ pub fn follow_works(room: &mut Room, clone: &CloneId, earlier: &BTreeMap<Checkou
             _ if work.problem.is_some() => {}
             Some((uncommitted, lines)) => {
                 let is_here =
-                    |other: &&Touch| other.place.shares_checkout(&touch.place) && !other.is_stand_in();
+                    |other: &&Touch| other.place.shares_checkout(&touch.place) && !other.is_unreported();
                 let is_alone = room.rows().all_touches_of(&touch.path).filter(is_here).count() == 1;
                 let (path, was_committed) = (touch.path.clone(), touch.commit.is_some());
                 let lines = if is_alone { lines } else { touch.lines };
@@ -71,7 +71,7 @@ fn forget(room: &mut Room, touch: &Touch) {
 /// The touch that stands for a work's change to a file: an agent's before a hand's, then the latest.
 pub fn author_of<'a>(room: &'a Room, work: &Work, path: &RepoPath) -> Option<&'a Touch> {
     let here = room.rows().all_touches_of(path).filter(|touch| touch.place.shares_checkout(&work.place));
-    here.max_by_key(|touch| (!touch.is_stand_in(), is_by_agent(room, touch), touch.seq))
+    here.max_by_key(|touch| (!touch.is_unreported(), is_by_agent(room, touch), touch.seq))
 }
 
 fn is_by_agent(room: &Room, touch: &Touch) -> bool {
@@ -82,7 +82,7 @@ fn is_by_agent(room: &Room, touch: &Touch) -> bool {
 pub(super) fn side_of(room: &mut Room, id: &CheckoutId, path: &RepoPath) -> Option<Touch> {
     let work = room.ledger.get::<Work>(id)?;
     if let Some(touch) =
-        author_of(room, work, path).filter(|touch| !touch.is_stand_in() || is_by_agent(room, touch))
+        author_of(room, work, path).filter(|touch| !touch.is_unreported() || is_by_agent(room, touch))
     {
         return Some(touch.clone());
     }

@@ -111,7 +111,7 @@ pub fn add_touch(room: &mut Room, agent: &Agent, edit: Touch, by_command: bool) 
     if room.now.since(edit.at) >= room.rows().settings.window() {
         return;
     }
-    let earlier = room.ledger.get::<Touch>(&edit.key()).filter(|earlier| !earlier.is_stand_in());
+    let earlier = room.ledger.get::<Touch>(&edit.key()).filter(|earlier| !earlier.is_unreported());
     let whole = merge(earlier, &edit, by_command);
     let existing: BTreeMap<&TouchKey, &Collision> = (room.ledger.find::<Collision>(Term::Side(edit.key())))
         .filter(|collision| collision.measured.is_none())
@@ -197,7 +197,7 @@ pub(super) fn close(room: &mut Room, collision: &Collision) {
         audit_closed(room, collision, if has_landed { "merged" } else { "mended" });
     }
     if collision.measured.is_some() && collision.merge < Merge::Unknown {
-        delivery::unpost(room, &collision.id);
+        delivery::withdraw_messages(room, &collision.id);
     }
     room.ledger.remove(OWN, collision);
 }

@@ -1,4 +1,5 @@
-//! Collisions that follow git's verdicts: they open, change and close as those do.
+//! Measured collisions: those that come from a trial merge, and not from matching the names that two agents edited.
+//! They open, change and close as git's verdicts do.
 
 use std::collections::BTreeMap;
 
@@ -21,7 +22,7 @@ pub fn measure(room: &mut Room, clone: &CloneId) {
             room.ledger
                 .get(id)
                 .and_then(|work| author_of(room, work, path))
-                .is_some_and(|touch| !touch.is_stand_in())
+                .is_some_and(|touch| !touch.is_unreported())
         };
         verdict.merge != Merge::Clean || works.iter().all(was_edited)
     });
@@ -102,7 +103,7 @@ fn apply(room: &mut Room, (works, path): Meeting, verdict: FileVerdict) {
     settle_if_decided(room, &mut collision, &before);
     if (collision.merge, &collision.settled) != (before.merge, &before.settled) {
         (collision.at, collision.seq) = (now, seq);
-        delivery::unpost(room, &collision.id);
+        delivery::withdraw_messages(room, &collision.id);
     }
     if collision.is_open_conflict() && !before.is_open_conflict() {
         collision.opened = now;
@@ -160,7 +161,7 @@ fn settle_if_decided(room: &Room, collision: &mut Collision, before: &Collision)
 fn tell_the_later_side(room: &mut Room, collision: &Collision, [a, b]: [&Touch; 2]) {
     let (ours, theirs) = if a.seq > b.seq { (a, b) } else { (b, a) };
     let agent =
-        room.rows().answerable_for(&ours.agent).filter(|agent| !agent.has_ended() && !ours.is_stand_in());
+        room.rows().answerable_for(&ours.agent).filter(|agent| !agent.has_ended() && !ours.is_unreported());
     let Some((agent, notice)) =
         agent.map(|agent| agent.id.clone()).zip(notice(room, collision, ours, theirs))
     else {

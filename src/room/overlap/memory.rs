@@ -47,7 +47,7 @@ pub fn mark_committed(room: &mut Room, place: &Place, path: &RepoPath, commit: &
     let touches: Vec<_> = room
         .rows()
         .all_touches_of(path)
-        .filter(|touch| touch.place.shares_checkout(place) && !touch.is_stand_in())
+        .filter(|touch| touch.place.shares_checkout(place) && !touch.is_unreported())
         .cloned()
         .collect();
     // With nothing uncommitted, an amend or a rebase has put this commit in the place of theirs.

@@ -49,7 +49,7 @@ pub fn expire(room: &mut Room) {
 fn is_needed(room: &Room, touch: &Touch) -> bool {
     let work = forecast::at(room, &touch.place).filter(|work| forecast::is_active(room, work));
     let is_side = || room.ledger.find::<Collision>(Term::Side(touch.key())).any(|it| it.measured.is_some());
-    work.is_some_and(|work| is_side() || (!touch.is_stand_in() && work.file(&touch.path).is_some()))
+    work.is_some_and(|work| is_side() || (!touch.is_unreported() && work.file(&touch.path).is_some()))
 }
 
 fn drop_unneeded_touches(room: &mut Room) {

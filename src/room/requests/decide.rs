@@ -150,7 +150,7 @@ fn decide_break(room: &mut Room, id: &BreakId, decide: &Decide) -> Result<String
             }
             (Action::TakeChange, Some(commit), _) => {
                 let (branch, uses, by) = (place.branch, found.uses.clone(), decide.by.name.clone());
-                delivery::unpost(room, id);
+                delivery::withdraw_messages(room, id);
                 delivery::post(
                     room,
                     &agent,
@@ -164,7 +164,7 @@ fn decide_break(room: &mut Room, id: &BreakId, decide: &Decide) -> Result<String
                 (Handling::Ordered, contracts::order_merge(room, branches, &symbol, &decide.by)?)
             }
             _ => {
-                delivery::unpost(room, id);
+                delivery::withdraw_messages(room, id);
                 (Handling::Ignored, format!("the change to {symbol} is ignored there"))
             }
         };

@@ -50,7 +50,8 @@ impl Published {
             .map(|found| own.iter().find(|(other, _)| other.is_same_as(&found.0)).unwrap_or(found));
         let is_unchecked = |contract: &&&Contract| {
             let mut felt = rows.breaks.values().filter(|found| found.contract == contract.id);
-            felt.any(|found| sites::is_unchecked(sites, contract, found))
+            site.breaking.iter().all(|(change, _)| !change.is_same_as(&contract.change))
+                && felt.any(|found| sites::is_unchecked(sites, contract, found))
         };
         let unchecked: Changes =
             stored.iter().filter(is_unchecked).map(|it| (it.change.clone(), it.commit.clone())).collect();

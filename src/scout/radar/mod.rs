@@ -34,7 +34,8 @@ pub fn run(shared: &Shared) {
         if std::mem::replace(&mut generation, room.generation) != room.generation {
             known.clear();
         }
-        let sites = sites::of(&latest, &room.rows, shared.shares_hand_edits());
+        let objects = lock(&shared.objects).clone();
+        let sites = sites::of(&latest, objects.as_ref(), &room.rows, shared.shares_hand_edits());
         known.retain(|id, _| sites.iter().any(|site| site.side.work.id == *id));
         // What git could not read stays as the room has it.
         let readable = || sites.iter().filter(|site| site.side.work.problem.is_none());

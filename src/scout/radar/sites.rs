@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::checkout::Objects;
 use crate::forecast::{Forecast, Pair, Side};
 use crate::protocol::{
     Break, CommitId, Contract, ContractChange, Handling, Place, RepoPath, Rows, UseSite, WorkKind,
@@ -15,6 +16,8 @@ use crate::scout::tree::Reading;
 pub struct Site<'a> {
     pub side: &'a Side,
     pub reading: Option<&'a Arc<Reading>>,
+    /// Where the reading's snapshot is stored.
+    objects: Option<&'a Objects>,
     pub is_on_base: bool,
     /// Its changes that break another site, each with a commit that holds it.
     pub breaking: Vec<(ContractChange, Option<CommitId>)>,
@@ -32,18 +35,22 @@ impl Site<'_> {
         place.checkout.as_ref() == Some(&self.side.work.id)
     }
 
-    /// An edit in progress has left `path` with a syntax error.
+    /// An edit in progress has left `path` with a syntax error: in the text that was merged on trial, or by now.
     fn is_half_written(&self, path: &RepoPath) -> bool {
-        let reading = self.reading.filter(|reading| reading.state.dirty.contains_key(path));
-        let bytes = reading.and_then(|reading| reading.snapshot.checkout.read(path));
-        bytes.is_some_and(|bytes| radar::has_syntax_error(path, &bytes))
+        let Some(reading) = self.reading.filter(|it| it.state.dirty.contains_key(path)) else { return false };
+        let is_broken = |bytes: Vec<u8>| radar::has_syntax_error(path, &bytes);
+        let merged = || {
+            let name = format!("{}:{path}", reading.snapshot.commit()?);
+            self.objects?.git(&["cat-file", "blob", &name]).bytes().ok()
+        };
+        reading.snapshot.checkout.read(path).is_some_and(is_broken) || merged().is_some_and(is_broken)
     }
 
     /// Whether the room may hear of a change to `path`, which is uncommitted unless it has a `commit`.
     pub fn may_share(&self, path: &RepoPath, commit: Option<&CommitId>, rows: &Rows) -> bool {
         self.shares_hand_edits
             || commit.is_some()
-            || rows.all_touches_of(path).any(|touch| !touch.is_stand_in() && self.is_at(&touch.place))
+            || rows.all_touches_of(path).any(|touch| !touch.is_unreported() && self.is_at(&touch.place))
     }
 }
 
@@ -64,11 +71,17 @@ pub fn is_unchecked(sites: &[Site], contract: &Contract, found: &Break) -> bool 
 
 /// The base comes first. When it takes over a merged branch's change, the room then has the new
 /// contract before it loses the old one, and keeps what a person said of its breaks.
-pub fn of<'a>(latest: &'a Latest, rows: &Rows, shares_hand_edits: bool) -> Vec<Site<'a>> {
+pub fn of<'a>(
+    latest: &'a Latest,
+    objects: Option<&'a Objects>,
+    rows: &Rows,
+    shares_hand_edits: bool,
+) -> Vec<Site<'a>> {
     let forecast = &latest.forecast;
     let site = |side: &'a Side| Site {
         side,
         reading: latest.readings.get(&side.work.id),
+        objects,
         is_on_base: side.work.base.is_some() && side.work.place.branch == side.work.base,
         breaking: Vec::new(),
         broken: Vec::new(),

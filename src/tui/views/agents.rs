@@ -85,8 +85,10 @@ impl<'a> Context<'a> {
             .max_by_key(|message| message.queued)
             .map(|message| say(Ink::Muted, "message ").then(marks::delivery(message)));
         if !is_roomy {
+            // Unread last words matter more than whom its branch conflicts with.
+            let state_width = if is_unread && message.is_some() { width / 5 } else { width * 2 / 5 };
             let right = told.filter(|_| width >= WIDE / 3).unwrap_or_else(|| {
-                if width >= NARROW { state.cut(width * 2 / 5).beside(right) } else { right }
+                if width >= NARROW { state.cut(state_width).beside(right) } else { right }
             });
             let said = said(width.saturating_sub(name.width() + right.width() + 1)).filter(|_| is_unread);
             return vec![(name.then(said.or(task.filter(|_| !is_notable)).unwrap_or(doing)), right)];

@@ -64,6 +64,7 @@ impl Document {
     }
 
     /// Side by side if the document is at least `from_width` wide, and else one after the other.
+    /// With nothing on the right, the left has the whole width.
     pub fn columns(
         &mut self,
         from_width: usize,
@@ -74,10 +75,13 @@ impl Document {
             left(self);
             return right(self);
         }
-        let half = (self.width - GUTTER) / 2;
+        let half = self.width.saturating_sub(GUTTER) / 2;
         let (mut first, mut second) = (Self::new(half), Self::new(half));
-        left(&mut first);
         right(&mut second);
+        if second.lines.is_empty() {
+            return left(self);
+        }
+        left(&mut first);
         self.gap();
         for row in 0..first.lines.len().max(second.lines.len()) {
             let cell = |column: &Self| column.lines.get(row).cloned().unwrap_or_default();

@@ -89,7 +89,7 @@ impl Context<'_> {
 
     fn edits(&self, document: &mut Document, with_names: bool, is_wanted: impl Fn(&Touch) -> bool) {
         let mut touches: Vec<_> =
-            self.rows.touches.values().filter(|touch| !touch.is_stand_in() && is_wanted(touch)).collect();
+            self.rows.touches.values().filter(|touch| !touch.is_unreported() && is_wanted(touch)).collect();
         touches.sort_by_key(|touch| std::cmp::Reverse(touch.seq));
         if !touches.is_empty() {
             document.heading(format!("Recent edits: {}", counted(touches.len(), "file")));
