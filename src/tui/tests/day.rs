@@ -417,3 +417,15 @@ fn names_that_begin_alike_still_differ_on_a_narrow_screen() {
         desk.press(view).shows("story-a").shows("story-b");
     }
 }
+
+#[test]
+fn a_badge_keeps_its_colours_on_the_selected_row() {
+    let theme = Theme::built_in("dark").unwrap();
+    let frame = Desk::day(80, 24).press("0").frame(&theme);
+    let screen = text_of(&frame);
+    let (row, line) = screen.lines().enumerate().find(|(_, line)| line.contains('▸')).unwrap();
+    let column = line[..line.find("needs you").unwrap()].chars().count();
+    let background = |column: usize| frame[(column as u16, row as u16)].style().bg;
+    assert_eq!(background(column), theme.style(crate::tui::theme::Ink::Alert).bg);
+    assert_eq!(background(2), theme.style(crate::tui::theme::Ink::Selected).bg);
+}

@@ -125,7 +125,7 @@ impl Painter<'_> {
             });
             self.canvas.put_all(area, marked);
             if is_selected && has_focus {
-                self.canvas.tint(area, Ink::Selected);
+                self.canvas.select(area);
             }
             if !is_heading {
                 self.target(area, Target::Row(pane, entry.clone()));

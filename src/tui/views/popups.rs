@@ -111,7 +111,7 @@ impl Painter<'_> {
         let Some(binding) = found.get(list.cursor) else {
             return self.canvas.put(padded(body), 0, say(Ink::Muted, "No command matches."));
         };
-        self.canvas.tint(line_of(body, cursor - offset), Ink::Selected);
+        self.canvas.select(line_of(body, cursor - offset));
         let now = match action_of(self.app, binding.command) {
             Ok(action) if action.consequence.is_empty() => say(Ink::Text, binding.help),
             Ok(action) => say(Ink::Good, "Now: ").text(action.consequence),

@@ -82,7 +82,7 @@ impl Painter<'_> {
             let name = path(&file.change.path, width.saturating_sub(left.width() + right.width() + 1));
             self.canvas.put(padded(inner), row, left.then(name).spread(right, width));
             if index == review.file {
-                self.canvas.tint(line_of(inner, row), Ink::Selected);
+                self.canvas.select(line_of(inner, row));
             }
             self.target(line_of(inner, row), Target::ReviewFile(index));
         }

@@ -238,9 +238,11 @@ impl Context<'_> {
 
     /// The time and the author that start a record's row.
     fn stamped(&self, time: Timestamp, name: &str, width: usize) -> Words {
+        // The column fits the agents' names. A person's may be longer.
+        let name_width = self.name_width(width).max(say(Ink::Text, name).width().min(width / 3));
         Words::default()
             .column(say(Ink::Muted, self.clock(time)), if width >= NARROW - 12 { 9 } else { 0 })
-            .column(say(Ink::Text, short_name(name, self.name_width(width))), self.name_width(width))
+            .column(say(Ink::Text, short_name(name, name_width)), name_width)
     }
 
     fn event_row(&self, event: &Event, width: usize) -> Words {
@@ -260,7 +262,10 @@ impl Context<'_> {
             }
             (EventKind::SessionEnd, ..) => say(Ink::Muted, "left the room"),
             (EventKind::Other(kind), ..) => say(Ink::Muted, kind),
-            (_, Some(file), _) if room < 40 => path(file, room),
+            (_, Some(file), _) if room < 40 => {
+                let whole = path(file, usize::MAX).beside(marks::lines(event.lines.unwrap_or_default()));
+                if whole.width() <= room { whole } else { path(file, room) }
+            }
             (_, Some(file), _) => {
                 let column = self
                     .longest_event_path()

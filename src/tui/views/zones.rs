@@ -44,7 +44,7 @@ impl Painter<'_> {
         tree.render(padded(inner).intersection(self.canvas.buffer.area), self.canvas.buffer, &mut state);
         for (row, entry) in shown.iter().enumerate() {
             if self.app.focus == Pane::Zones && *entry == Entry::Zone(selected.clone()) {
-                self.canvas.tint(line_of(inner, row), Ink::Selected);
+                self.canvas.select(line_of(inner, row));
             }
             self.target(line_of(inner, row), Target::Row(Pane::Zones, entry.clone()));
         }

@@ -51,6 +51,16 @@ impl Canvas<'_> {
         self.buffer.set_style(area, self.theme.style(ink));
     }
 
+    /// Marks the selected rows. A badge keeps its own background, since its text could not be read on another.
+    pub fn select(&mut self, area: Rect) {
+        let plain = self.theme.style(Ink::Background).bg.unwrap_or_default();
+        for position in area.positions() {
+            if let Some(cell) = self.buffer.cell_mut(position).filter(|cell| cell.bg == plain) {
+                cell.set_style(self.theme.style(Ink::Selected));
+            }
+        }
+    }
+
     /// In the muted style, as the faint attribute alone changes nothing on some light terminals.
     pub fn dim(&mut self, area: Rect) {
         self.buffer.set_style(area, Style::reset().patch(self.theme.style(Ink::Background)));
