@@ -56,7 +56,9 @@ impl Painter<'_> {
                 in_columns(cells(work), column_widths(&rows, AMPLE)).flow(Words::default(), room)
             })
         };
-        let lines = self.lines_needed(Pane::Branches, list_width, height, describe);
+        // Where there is height for the lines of a conflict below, wrapped rows must leave it.
+        let most = if height >= 30 { height * 2 / 5 } else { height };
+        let lines = self.lines_needed(Pane::Branches, list_width, most, describe).max(list.entries().len());
         let needed = lines.max(if is_beside_list { matrix.len() } else { 0 }) + 2;
         let (upper, lower) = split_top(
             area,
