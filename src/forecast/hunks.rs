@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 
 use super::merge::{Drivers, Merger, marker, read_files};
 use super::refs::Refs;
@@ -34,6 +34,8 @@ pub fn hunks(
     b: &CheckoutId,
     path: &RepoPath,
 ) -> anyhow::Result<Vec<Hunk>> {
+    let withheld = || format!("{path} may hold secrets, so its lines are not shown");
+    ensure!(!path.holds_secrets(), withheld());
     let objects = Objects::new(checkout, &cache.join("trials"))?;
     let mut merger = Merger::new(&objects, Drivers::Skip)?;
     let (a, b) = (commit_of(&objects, &mut merger, a)?, commit_of(&objects, &mut merger, b)?);
@@ -54,9 +56,7 @@ pub fn hunks(
     let tree =
         CommitId::from(String::from_utf8_lossy(&listing).lines().next().context("git could not merge them")?);
     let texts = read_files(&objects, &[&tree, &a, &b].map(|tree| (tree, path.as_bytes())))?;
-    if !texts.iter().all(|text| may_copy(path, text.as_deref().unwrap_or_default())) {
-        bail!("{path} may hold secrets, so its lines are not shown");
-    }
+    ensure!(texts.iter().flatten().all(|text| may_copy(path, text)), withheld());
     let texts: Vec<String> = texts
         .into_iter()
         .map(|text| String::from_utf8_lossy(&text.unwrap_or_default()).into_owned())

@@ -86,7 +86,6 @@ fn was_meant(files: &Files, path: &RepoPath, edit: &Edit, blame: &Blame, at: Tim
     let is_its_own = |culprit: &Culprit| edit.credit.may_be_discarded_by(&culprit.author);
     match (blame, &edit.credit.author) {
         (Blame::Announced(culprit), _) => is_its_own(culprit),
-
         // A person's editor changes files all day, while agents' commands run in every other worktree.
         (Blame::Elsewhere(culprits), None) if !files.is_gone() => {
             !culprits.iter().any(|culprit| culprit.command.contains(path.file_name()))

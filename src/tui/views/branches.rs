@@ -3,6 +3,7 @@
 use ratatui::layout::Rect;
 
 use super::context::Context;
+use super::lists::MARGINS;
 use super::rows::{AMPLE, whole_if_it_fits};
 use super::{NARROW, Painter, TALL, WIDE, marks};
 use crate::protocol::text::listed;
@@ -47,13 +48,15 @@ impl Painter<'_> {
         let list_width = if is_beside_list { width - matrix_width } else { width };
         let cells = |work: &Work| context.branch_cells(work, &clashes, width < NARROW);
         let rows: Vec<_> = works.iter().copied().map(cells).collect();
+        let row_width = list_width.saturating_sub(MARGINS + 2);
+        let [fitted, ample] = [row_width, AMPLE].map(|room| column_widths(&rows, room));
         let describe = |entry: &Entry, room: usize, most: usize| {
             let (Entry::Branch(_), Some(Thing::Branch(work))) = (entry, context.app.room.thing(entry)) else {
                 return context.row(entry, room, most);
             };
-            let short = in_columns(cells(work), column_widths(&rows, room)).cut(room);
+            let short = in_columns(cells(work), fitted).cut(room);
             whole_if_it_fits(vec![short], most, || {
-                in_columns(cells(work), column_widths(&rows, AMPLE)).flow(Words::default(), room)
+                in_columns(cells(work), ample).flow(Words::default(), room)
             })
         };
         // Where there is height for the lines of a conflict below, wrapped rows must leave it.

@@ -16,7 +16,7 @@ use crate::tui::widgets::document::Document;
 use crate::tui::widgets::words::{Words, say};
 
 /// The cursor's mark at the left, and a space at the right.
-const MARGINS: usize = 3;
+pub const MARGINS: usize = 3;
 const MIN_PREVIEW_HEIGHT: u16 = 7;
 
 impl Painter<'_> {
