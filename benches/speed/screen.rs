@@ -29,9 +29,14 @@ pub fn attach(sandbox: &Sandbox, room: &Room) -> Pty {
     pty
 }
 
+/// Reads the screen only when it has changed, as reading it competes with the program for a core.
 pub fn watch(pty: &Pty, mut is_done: impl FnMut(&str) -> bool) {
-    let started = Instant::now();
-    while !is_done(&pty.screen()) {
+    let (started, mut seen) = (Instant::now(), None);
+    loop {
+        let written = Some(pty.bytes_written());
+        if std::mem::replace(&mut seen, written) != written && is_done(&pty.screen()) {
+            return;
+        }
         assert!(started.elapsed() < PATIENCE, "gave up on this screen:\n{}", pty.screen());
         std::thread::sleep(GLANCE);
     }
@@ -113,7 +118,7 @@ pub fn idle(rooms: &Rooms, report: &mut Report) {
     std::thread::sleep(Duration::from_secs(65));
 
     let pids = [ours.pid(), clash.pid(), room.server_pid()];
-    let read = || (pids.map(measure::cpu_time), [&ours, &clash].map(|pty| pty.written().len()));
+    let read = || (pids.map(measure::cpu_time), [&ours, &clash].map(|pty| pty.bytes_written()));
     let (cpu_before, bytes_before) = read();
     std::thread::sleep(PERIOD);
     let (cpu_after, bytes_after) = read();

@@ -48,6 +48,12 @@ impl Checkout {
         Ok(self.config()?.email)
     }
 
+    /// Whether a setting is on, or `None` if it is not set. Unlike the others, this always starts git.
+    pub fn is_configured(&self, key: &str) -> Result<Option<bool>, GitError> {
+        let value = self.git(&["config", "--type=bool-or-str", "--get", key]).line()?;
+        Ok(value.map(|value| value != "false"))
+    }
+
     /// The user's own ignore file. If git cannot say, the one that it uses by default.
     pub(super) fn excludes_file(&self) -> Option<PathBuf> {
         self.config().ok().and_then(|config| config.excludes_file).or_else(|| user_file("ignore"))

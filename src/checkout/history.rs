@@ -7,6 +7,7 @@ use super::{Checkout, GitError, MAX_FILE_BYTES};
 use crate::protocol::{Branch, CommitId, RepoPath, Timestamp};
 
 const USUAL_DEFAULTS: [&str; 4] = ["main", "master", "trunk", "develop"];
+const DEFAULT_PLACES: [&str; 2] = ["refs/heads/", "refs/remotes/origin/"];
 
 /// A file that differs between two commits. A rename has both paths, and they differ.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -47,6 +48,11 @@ impl Checkout {
             found => found?,
         };
         Ok(found.filter(|found| is_hash(found)).map(CommitId::from))
+    }
+
+    /// Whether `git checkout` takes `name` for a commit, or for a remote's branch to start one from.
+    pub fn can_switch_to(&self, name: &str) -> Result<bool, GitError> {
+        Ok(self.resolve(name)?.or(self.resolve(&format!("refs/remotes/origin/{name}"))?).is_some())
     }
 
     /// `None` when they share no history.
@@ -91,13 +97,13 @@ impl Checkout {
 
     /// The branch that work is merged into: the one that `origin` names, else a usual one.
     pub fn default_branch(&self) -> Result<Option<Branch>, GitError> {
-        let usual = USUAL_DEFAULTS.map(|name| format!("refs/heads/{name}"));
+        let usual =
+            USUAL_DEFAULTS.iter().flat_map(|name| DEFAULT_PLACES.map(|place| format!("{place}{name}")));
         let git = self.git(&["for-each-ref", "--format=%(refname) %(symref)", "refs/remotes/origin/HEAD"]);
-        let listing = git.args(&usual).text()?;
+        let listing = git.args(usual).text()?;
         let origins = listing.lines().find_map(|row| Some(row.split_once(" refs/remotes/origin/")?.1));
-        let exists =
-            |name: &&str| listing.lines().any(|row| row.trim_end().strip_prefix("refs/heads/") == Some(name));
-        Ok(origins.or_else(|| USUAL_DEFAULTS.into_iter().find(exists)).map(Branch::from))
+        let exists = |name: &str| listing.lines().any(|row| row.trim_end() == name);
+        Ok(origins.or_else(|| usual_default(exists)).map(Branch::from))
     }
 
     /// Where `branch` stands on `origin`, then here, as far as it exists.
@@ -216,7 +222,7 @@ impl Checkout {
             if rest.split(|byte| *byte == b'\n').next().is_some_and(|header| header.ends_with(b" missing")) {
                 missing.insert(path.as_bytes());
             }
-            blobs.push(next_blob(&mut rest));
+            blobs.push(next_file(&mut rest));
         }
         // Git also says "missing" of a file that the commit has, if it was never fetched.
         if !missing.is_empty() && self.is_partial()? {
@@ -236,10 +242,23 @@ impl Checkout {
 }
 
 /// Takes one answer off `cat-file --batch`: `<hash> <type> <size>` and a body, or `<name> missing`.
-pub(super) fn next_blob(output: &mut &[u8]) -> Option<Vec<u8>> {
+pub fn next_blob<'a>(output: &mut &'a [u8]) -> Option<&'a [u8]> {
     let header = output.split_off(..=memchr::memchr(b'\n', output)?)?;
-    let mut words = str::from_utf8(header).ok()?.trim_end().rsplit(' ');
+    let header = String::from_utf8_lossy(header);
+    let mut words = header.trim_end().rsplit(' ');
     let size: usize = words.next()?.parse().ok()?;
     let body = &output.split_off(..=size)?[..size];
-    (words.next() == Some("blob") && size as u64 <= MAX_FILE_BYTES).then(|| body.to_vec())
+    (words.next() == Some("blob")).then_some(body)
+}
+
+/// As [`next_blob`], for a file that is small enough to read.
+pub(super) fn next_file(output: &mut &[u8]) -> Option<Vec<u8>> {
+    next_blob(output).filter(|body| body.len() as u64 <= MAX_FILE_BYTES).map(Vec::from)
+}
+
+/// The first usual name of a default branch whose full ref `exists`: here, or else on `origin`.
+pub fn usual_default(exists: impl Fn(&str) -> bool) -> Option<&'static str> {
+    DEFAULT_PLACES
+        .iter()
+        .find_map(|place| USUAL_DEFAULTS.into_iter().find(|name| exists(&format!("{place}{name}"))))
 }

@@ -45,6 +45,17 @@ impl Checkout {
         all
     }
 
+    /// The work tree that has this one as a submodule.
+    pub fn superproject(&self) -> Option<Self> {
+        let outer = self
+            .root
+            .parent()
+            .filter(|_| self.git_dir != self.root.join(".git"))?
+            .ancestors()
+            .find_map(Self::at)?;
+        self.git_dir.starts_with(outer.git_dir.join("modules")).then_some(outer)
+    }
+
     /// How many linked worktrees git has a record of, whether or not their folders are there.
     pub fn linked_worktree_count(&self) -> usize {
         fs::read_dir(self.common_dir.join("worktrees")).map_or(0, Iterator::count)

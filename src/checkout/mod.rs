@@ -37,7 +37,7 @@ use std::sync::LazyLock;
 pub use child::{end_git, end_git_within};
 pub use config::cache_config_in;
 pub use git::{Git, GitError, fields};
-pub use history::is_hash;
+pub use history::{is_hash, next_blob, usual_default};
 pub use objects::Objects;
 pub use reader::{ObjectReader, TreeEntry};
 pub use ref_update::RefUpdate;

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use super::git::Git;
-use super::history::{is_hash, next_blob};
+use super::history::{is_hash, next_file};
 use super::{Checkout, GitError, read_text};
 use crate::protocol::{Branch, CommitId, RepoPath, Timestamp};
 
@@ -98,7 +98,7 @@ impl Checkout {
             .input(ids.iter().map(|id| format!("{id}\n")).collect::<String>())
             .bytes()?;
         let mut rest = output.as_slice();
-        stored.blobs = ids.into_iter().filter_map(|id| Some((id.clone(), next_blob(&mut rest)?))).collect();
+        stored.blobs = ids.into_iter().filter_map(|id| Some((id.clone(), next_file(&mut rest)?))).collect();
         Ok(stored)
     }
 

@@ -2,13 +2,12 @@
 
 use std::process::ExitCode;
 
-use unicode_width::UnicodeWidthStr;
-
 use super::Misuse;
 use super::project::{BaseFlag, print, print_json};
+use super::table::table;
 use crate::landing::{BranchRow, Overview, PairRow};
 use crate::protocol::Merge;
-use crate::protocol::text::{counted, inert, listed};
+use crate::protocol::text::{counted, listed};
 
 const SHOWN_PATHS: usize = 6;
 
@@ -56,7 +55,7 @@ fn lines(overview: &Overview) -> Vec<String> {
         return vec![format!("There is no branch or worktree but {base}, which is the base.")];
     }
     let mut lines = vec![format!("Branches, against {base}")];
-    lines.extend(table(overview.branches.iter().map(branch_cells).collect()));
+    lines.extend(table(overview.branches.iter().map(branch_cells)));
     lines.push(String::new());
     let troubled: Vec<Vec<String>> =
         overview.pairs.iter().filter(|pair| pair.merge != Merge::Clean).map(pair_cells).collect();
@@ -71,7 +70,7 @@ fn lines(overview: &Overview) -> Vec<String> {
         let cells = |(branch, place): (_, usize)| {
             vec![format!("{place}. {branch}"), overview.reasons.get(branch).cloned().unwrap_or_default()]
         };
-        lines.extend(table(overview.order.iter().zip(1..).map(cells).collect()));
+        lines.extend(table(overview.order.iter().zip(1..).map(cells)));
     }
     lines
 }
@@ -103,17 +102,4 @@ fn pair_cells(pair: &PairRow) -> Vec<String> {
     let detail: Vec<String> = parts.into_iter().filter(|part| !part.is_empty()).collect();
     let stale = if pair.stale { " (stale)" } else { "" };
     vec![pair.merge.to_string(), format!("{} + {}{stale}", pair.a, pair.b), detail.join("; ")]
-}
-
-/// Indented, with each column as wide as its widest cell. An empty column takes no room.
-fn table(rows: Vec<Vec<String>>) -> Vec<String> {
-    let rows: Vec<Vec<String>> =
-        rows.iter().map(|row| row.iter().map(|cell| inert(cell)).collect()).collect();
-    let columns = rows.first().map_or(0, Vec::len);
-    let widths: Vec<usize> =
-        (0..columns).map(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0)).collect();
-    let cell = |(text, width): (&String, &usize)| format!("  {text}{}", " ".repeat(width - text.width()));
-    rows.iter()
-        .map(|row| row.iter().zip(&widths).filter(|(_, width)| **width > 0).map(cell).collect())
-        .collect()
 }

@@ -28,7 +28,7 @@ pub fn run(_args: Args, flags: &RoomFlags) -> anyhow::Result<ExitCode> {
         },
     };
     let first = first.map(|(grade, message)| Finding { grade, subject: "Room", message: inert(&message) });
-    let checkup = Checkup { dirs: &dirs, checkout: checkout.as_ref(), address, has_agents: false };
+    let checkup = Checkup { dirs: &dirs, checkout: checkout.as_ref(), address, in_room: Default::default() };
     let (out, mut is_well) = (&mut std::io::stdout().lock(), true);
     for Finding { grade, subject, message } in
         first.into_iter().chain(block_on(async { Ok(checkup.everything().await) })?)

@@ -40,6 +40,10 @@ pub fn run_if_asked() -> Option<ExitCode> {
     if has("--help") || has("-h") || std::io::stdin().is_terminal() {
         return None;
     }
+    if has(hook::DEFERRED_FLAG) {
+        hook::send_deferred();
+        return Some(ExitCode::SUCCESS);
+    }
     let mut words = arguments.iter().map(String::as_str).filter(|argument| !argument.starts_with('-'));
     let (agent, event) = (words.next().unwrap_or_default(), words.next());
     if agent != "json"

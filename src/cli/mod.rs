@@ -29,6 +29,7 @@ mod serve;
 mod status;
 mod status_all;
 mod symbols;
+mod table;
 mod uninstall;
 
 use std::io::{ErrorKind, Write};

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::Misuse;
 use crate::checkout::Checkout;
-use crate::protocol::text::{counted, inert};
+use crate::protocol::text::{counted, inert, listed};
 use crate::protocol::{BreakKind, ContractChange, ContractSubject, RepoPath, SymbolName, UseSite};
 use crate::radar::{self, Cache, Finding, Tip};
 
@@ -31,6 +31,8 @@ struct Merge {
 #[derive(Serialize)]
 struct Report<'a> {
     breaks: Vec<Break<'a>>,
+    /// A break in the parts of these that do not parse is not seen.
+    unparsed: &'a [RepoPath],
 }
 
 #[derive(Serialize)]
@@ -47,21 +49,22 @@ struct Break<'a> {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     // Status 1 means that something breaks, so every error is status 2.
-    let merges = merges(args.against.as_deref()).map_err(|error| Misuse(format!("{error:#}")))?;
-    let text = if args.json { as_json(&merges)? } else { as_text(&merges) };
+    let cache = Cache::default();
+    let merges = merges(args.against.as_deref(), &cache).map_err(|error| Misuse(format!("{error:#}")))?;
+    let unparsed = cache.unparsed();
+    let text = if args.json { as_json(&merges, &unparsed)? } else { as_text(&merges, &unparsed) };
     match writeln!(std::io::stdout(), "{text}") {
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(Misuse(error.to_string()).into()),
         _ => Ok(ExitCode::from(u8::from(merges.iter().any(|merge| !merge.findings.is_empty())))),
     }
 }
 
-fn merges(against: Option<&str>) -> anyhow::Result<Vec<Merge>> {
+fn merges(against: Option<&str>, cache: &Cache) -> anyhow::Result<Vec<Merge>> {
     let checkout =
         Checkout::discover(&std::env::current_dir()?).context("run this inside a git repository")?;
     checkout.require_git()?;
     let head =
         checkout.head()?.context("this checkout has no commit yet, so there is nothing to merge into")?;
-    let mut cache = Cache::default();
     if let Some(name) = against {
         let tip = checkout
             .resolve(name)?
@@ -69,7 +72,7 @@ fn merges(against: Option<&str>) -> anyhow::Result<Vec<Merge>> {
         let base = checkout.merge_base(&head, &tip)?.with_context(|| {
             format!("`{name}` shares no history with this checkout; in a shallow clone, run `git fetch --unshallow`")
         })?;
-        let findings = radar::breaks_on_merge(&checkout, &base, Tip::Commit(&tip), &mut cache)?;
+        let findings = radar::breaks_on_merge(&checkout, &base, Tip::Commit(&tip), cache)?;
         return Ok(vec![Merge { source: name.into(), findings }]);
     }
     let mut merges = Vec::new();
@@ -77,13 +80,13 @@ fn merges(against: Option<&str>) -> anyhow::Result<Vec<Merge>> {
         let Some(tip) = other.head()? else { continue };
         let Some(base) = checkout.merge_base(&head, &tip)? else { continue };
         let findings =
-            radar::breaks_on_merge(&checkout, &base, Tip::WorkTree(&other, &other.dirty()?), &mut cache)?;
+            radar::breaks_on_merge(&checkout, &base, Tip::WorkTree(&other, &other.dirty()?), cache)?;
         merges.push(Merge { source: other.place().branch.unwrap_or_default().to_string(), findings });
     }
     Ok(merges)
 }
 
-fn as_json(merges: &[Merge]) -> serde_json::Result<String> {
+fn as_json(merges: &[Merge], unparsed: &[RepoPath]) -> serde_json::Result<String> {
     let breaks = merges.iter().flat_map(|merge| {
         merge.findings.iter().map(|(change, uses)| Break {
             symbol: &change.symbol,
@@ -96,10 +99,10 @@ fn as_json(merges: &[Merge]) -> serde_json::Result<String> {
             against: &merge.source,
         })
     });
-    serde_json::to_string(&Report { breaks: breaks.collect() })
+    serde_json::to_string(&Report { breaks: breaks.collect(), unparsed })
 }
 
-fn as_text(merges: &[Merge]) -> String {
+fn as_text(merges: &[Merge], unparsed: &[RepoPath]) -> String {
     if merges.is_empty() {
         return "This repository has no other worktree. Name a branch with --against REF.".into();
     }
@@ -114,6 +117,9 @@ fn as_text(merges: &[Merge]) -> String {
             lines.extend(uses.iter().map(|site| format!("    {}:{}", site.path, site.line)));
         }
         lines.extend((!findings.is_empty()).then(String::new));
+    }
+    if !unparsed.is_empty() {
+        lines.push(format!("Not all of {} parses, so a break there may be missed.", listed(unparsed, 6)));
     }
     lines.iter().map(|line| inert(line)).collect::<Vec<_>>().join("\n").trim_end().into()
 }

@@ -69,6 +69,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     let mut paths = files.paths();
     paths.retain(|each| path.as_ref().is_none_or(|path| path.covers(each)));
+    // An edit that was never made leaves only the note that its file was not there.
+    paths.retain(|path| files.versions(path).iter().any(|version| version.content.is_some()));
     if args.json {
         let listed: Vec<Value> = paths.iter().map(|path| as_json(&store, &files, path)).collect();
         writeln!(out, "{}", json!({"checkout": files.root(), "files": listed}))?;

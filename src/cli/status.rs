@@ -5,12 +5,12 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use unicode_width::UnicodeWidthStr;
 
 use super::queue::{
     as_json, as_line, break_json, collision_json, need_you, nothing_needs_you, problem_lines,
 };
 use super::status_all::{self, Form};
+use super::table::table;
 use super::{Opened, RoomFlags};
 use crate::agent::failures::{self, Failed};
 use crate::agent::last_message;
@@ -161,7 +161,7 @@ impl Overview {
         } else {
             counted(agents.len(), "agent")
         });
-        lines.extend(aligned(agents.iter().map(|agent| {
+        lines.extend(table(agents.iter().map(|agent| {
             [
                 rows.name_of(&agent.id),
                 agent.place.branch.as_deref().unwrap_or("-").into(),
@@ -181,7 +181,7 @@ impl Overview {
         if !self.finished.is_empty() {
             lines.extend([String::new(), format!("{} finished", self.finished.len())]);
         }
-        lines.extend(aligned(self.finished.iter().map(|(agent, message)| {
+        lines.extend(table(self.finished.iter().map(|(agent, message)| {
             let last_line =
                 message.as_deref().and_then(|text| text.lines().rfind(|line| !line.trim().is_empty()));
             [rows.name_of(agent), last_line.unwrap_or_default().chars().take(2 * TASK_CHARS).collect()]
@@ -251,15 +251,4 @@ impl Overview {
             "last_hook_failure": self.failed.as_ref().map(|failed| json!({ "at": failed.at.iso(), "cause": failed.cause })),
         })
     }
-}
-
-/// Indented lines whose cells stand in columns.
-fn aligned<const COLUMNS: usize>(rows: impl Iterator<Item = [String; COLUMNS]>) -> Vec<String> {
-    let rows: Vec<_> = rows.collect();
-    let widths: [usize; COLUMNS] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
-    let padded = |(cell, width): (&String, usize)| format!("  {cell}{}", " ".repeat(width - cell.width()));
-    rows.iter()
-        .map(|row| row.iter().zip(widths).map(padded).collect::<String>().trim_end().to_owned())
-        .collect()
 }

@@ -49,6 +49,16 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         |checkout: &Checkout| here.as_ref().is_some_and(|here| here.common_dir() == checkout.common_dir());
     let is_partial = args.project || !args.agents.is_empty();
     let (leaving, staying): (Vec<_>, Vec<_>) = connected.partition(|checkout| args.all || is_here(checkout));
+    if let Some(outer) = here.as_ref().and_then(Checkout::superproject)
+        && room_here.as_ref().is_some_and(|room| room.is_local())
+        && leaving.is_empty()
+        && !is_partial
+    {
+        anyhow::bail!(
+            "this submodule is connected through {}: run `uninstall` there",
+            outer.root().display()
+        );
+    }
     for checkout in leaving.iter().filter(|_| !is_partial) {
         if !args.dry_run {
             connections::disconnect(&dirs, checkout)?;

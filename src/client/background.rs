@@ -3,9 +3,9 @@
 use std::fs::{self, File, OpenOptions};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
+
 use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
+use std::process::Child;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -103,21 +103,10 @@ fn reap(mut child: Child) {
 }
 
 fn spawn(dirs: &Dirs) -> anyhow::Result<Child> {
-    let mut command = Command::new(crate::machine::own_program()?);
-    command.args(["serve", "--background"]).current_dir("/").envs(dirs.as_env());
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    let mut command = crate::machine::detached_self(&["serve", "--background"])?;
+    command.envs(dirs.as_env());
     for variable in NOT_INHERITED {
         command.env_remove(variable);
-    }
-    // SAFETY: `setsid` and `fcntl` are async-signal-safe, and nothing is allocated.
-    unsafe {
-        command.pre_exec(|| {
-            // An agent waits for every pipe that it handed its hook to close.
-            for descriptor in 3..256 {
-                libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC);
-            }
-            Ok(rustix::process::setsid().map(drop)?)
-        });
     }
     command.spawn().context("cannot start the background process")
 }

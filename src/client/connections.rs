@@ -68,7 +68,9 @@ pub fn disconnect_all(dirs: &Dirs) -> anyhow::Result<()> {
 
 pub fn of(dirs: &Dirs, checkout: &Checkout) -> anyhow::Result<Option<Connection>> {
     let id = checkout.repository_id();
-    let Some(stored) = dirs::load::<Connection>(&file_of(dirs, &id))? else { return adopt(dirs, checkout) };
+    let Some(stored) = dirs::load::<Connection>(&file_of(dirs, &id))? else {
+        return adopt(dirs, checkout)?.map_or_else(|| inherit(dirs, checkout), |adopted| Ok(Some(adopted)));
+    };
     let mut current = stored.clone();
     if let Address::Local { name, .. } = &mut current.address {
         *name = checkout.name();
@@ -78,6 +80,26 @@ pub fn of(dirs: &Dirs, checkout: &Checkout) -> anyhow::Result<Option<Connection>
         let _ = dirs::save(&file_of(dirs, &id), &current);
     }
     Ok(Some(current))
+}
+
+/// A submodule is guarded for as long as its superproject is connected. It is another repository, which nobody has
+/// agreed to share, so its room is a local one of its own.
+fn inherit(dirs: &Dirs, checkout: &Checkout) -> anyhow::Result<Option<Connection>> {
+    let Some(outer) = checkout.superproject().map(|outer| of(dirs, &outer)).transpose()?.flatten() else {
+        return Ok(None);
+    };
+    let (address, folder) = (Address::local(checkout), checkout.root().to_owned());
+    if !room_file(dirs, &address).exists() {
+        let room = KnownRoom { address: address.clone(), label: Some(checkout.name()), room_ref: None };
+        let _ = dirs::save(&room_file(dirs, &address), &room);
+    }
+    Ok(Some(Connection {
+        folder,
+        address,
+        proposal: None,
+        repository: Some(checkout.repository_id()),
+        ..outer
+    }))
 }
 
 fn from_first_release(dirs: &Dirs, checkout: &Checkout) -> anyhow::Result<Option<Connection>> {

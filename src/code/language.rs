@@ -84,6 +84,10 @@ pub enum Unreadable {
 }
 
 impl Language {
+    pub fn lists_exports_in(file: &RepoPath) -> bool {
+        Self::of(file).is_some_and(|language| language.lists_exports)
+    }
+
     /// A language with no special rule. Others start from it, and override what they have.
     pub(super) const fn plain(
         name: &'static str,

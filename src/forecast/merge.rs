@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::changes::shown_path;
 use super::memo::Memo;
-use crate::checkout::{Checkout, Git, GitError, Objects, fields};
+use crate::checkout::{Checkout, Git, GitError, Objects, fields, next_blob};
 use crate::protocol::{CommitId, ContentHash, FileVerdict, Merge};
 
 /// `merge-tree --stdin` came with it.
@@ -97,8 +97,16 @@ impl Merger {
         self.refusal.as_deref()
     }
 
+    /// Other attributes may give other outcomes, so those that are known then go.
     pub fn use_attributes_of(&mut self, commit: &CommitId) {
-        self.attributes = Some(commit.clone());
+        let Some(earlier) = self.attributes.replace(commit.clone()).filter(|earlier| earlier != commit)
+        else {
+            return;
+        };
+        let changed = self.objects.git(&["diff-tree", "-r", "-z", "--name-only", &earlier, commit]).bytes();
+        if !changed.is_ok_and(|names| !fields(&names).any(|name| name.ends_with(b".gitattributes"))) {
+            self.results = Memo::default();
+        }
     }
 
     pub fn merge(&mut self, ours: &CommitId, theirs: &CommitId) -> Outcome {
@@ -304,14 +312,7 @@ pub(super) fn read_files(
     let input: Vec<u8> = wanted.iter().flat_map(request).collect();
     let output = objects.git(&["cat-file", "--batch"]).input(input).bytes()?;
     let mut rest = output.as_slice();
-    let mut next = || {
-        let heading = String::from_utf8_lossy(rest.split_off(..=memchr::memchr(b'\n', rest)?)?).into_owned();
-        let mut words = heading.trim_end().rsplit(' ');
-        let size: usize = words.next()?.parse().ok()?;
-        let body = &rest.split_off(..=size)?[..size];
-        (words.next() == Some("blob")).then(|| body.to_vec())
-    };
-    Ok(wanted.iter().map(|_| next()).collect())
+    Ok(wanted.iter().map(|_| next_blob(&mut rest).map(Vec::from)).collect())
 }
 
 /// Whether `line` is a conflict marker made of `sign`, of any length, and if so its label.

@@ -25,14 +25,16 @@ mod memo;
 mod merge;
 mod model;
 mod pairs;
+mod proposed;
 mod refs;
 mod snapshot;
 #[cfg(test)]
 mod tests;
 
 pub use engine::Forecaster;
-pub use hunks::{Hunk, hunks, would_conflict};
+pub use hunks::{Hunk, hunks};
 pub use merge::{Drivers, git_too_old};
 pub use model::{Branches, Forecast, Options, Pair, Side};
+pub use proposed::would_conflict;
 pub use refs::Refs;
 pub use snapshot::Snapshot;

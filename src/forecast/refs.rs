@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::merge::Merger;
-use crate::checkout::{GitError, Objects};
+use crate::checkout::{GitError, Objects, usual_default};
 use crate::protocol::{Branch, CommitId, Timestamp};
 
-const USUAL_DEFAULTS: [&str; 4] = ["main", "master", "trunk", "develop"];
 const LOCAL: &str = "refs/heads/";
 const ORIGIN: &str = "refs/remotes/origin/";
 
@@ -59,16 +58,10 @@ impl Refs {
             .map(Branch::from)
     }
 
-    pub fn tip(&self, branch: &str) -> Option<&CommitId> {
-        self.0.get(&format!("{LOCAL}{branch}")).map(|found| &found.commit)
-    }
-
     /// The one that `origin` names, else a usual one.
     pub fn default_branch(&self) -> Option<Branch> {
         let origins = self.0.get(&format!("{ORIGIN}HEAD")).and_then(|head| head.target.strip_prefix(ORIGIN));
-        let usual = |exists: &dyn Fn(&str) -> bool| USUAL_DEFAULTS.into_iter().find(|name| exists(name));
-        let name = origins.or_else(|| usual(&|name| self.tip(name).is_some()));
-        name.or_else(|| usual(&|name| self.base_tips(name).is_some())).map(Branch::from)
+        origins.or_else(|| usual_default(|name| self.0.contains_key(name))).map(Branch::from)
     }
 
     /// `None` if there is no such branch, here or on `origin`.

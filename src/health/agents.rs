@@ -7,7 +7,7 @@ use crate::agent::settings::{Scope, launch};
 use crate::client::{connections, find};
 use crate::machine::Dirs;
 
-pub fn check(findings: &mut Findings, Checkup { dirs, checkout, has_agents, .. }: Checkup) {
+pub fn check(findings: &mut Findings, Checkup { dirs, checkout, in_room, .. }: Checkup) {
     let is_connected =
         checkout.is_some_and(|checkout| matches!(connections::of(dirs, checkout), Ok(Some(_))));
     // Hooks that have nothing to report here cannot fail to.
@@ -36,7 +36,7 @@ pub fn check(findings: &mut Findings, Checkup { dirs, checkout, has_agents, .. }
         };
         findings.add(if grade == Grade::Problem { broken } else { grade }, agent.title, message);
     }
-    if is_connected && !is_any_set_up && !has_agents {
+    if is_connected && !is_any_set_up && !in_room.has_agents {
         findings.add(
             Grade::Problem,
             "Agents",

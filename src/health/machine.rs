@@ -10,9 +10,14 @@ use crate::machine::dirs;
 /// With less than this free, the next commit of the database or the next kept file may fail.
 const LEAST_FREE_BYTES: u64 = 4 << 20;
 
-pub fn check(findings: &mut Findings, Checkup { dirs, checkout, has_agents, .. }: Checkup) {
+pub fn check(findings: &mut Findings, Checkup { dirs, checkout, in_room, .. }: Checkup) {
     let Some(checkout) = checkout else { return };
     match checkout.require_git().and_then(|()| crate::forecast::git_too_old(checkout)) {
+        Ok(None) if in_room.lacks_base => findings.add(
+            Grade::Problem,
+            "Base",
+            "there is no base branch, so conflicts between branches are not seen: name one with `agentmash-tui room settings --base BRANCH`",
+        ),
         Ok(None) => findings.add(Grade::Fine, "Git", "it reads this repository"),
         Ok(Some(why)) => {
             findings.add(
@@ -41,8 +46,9 @@ pub fn check(findings: &mut Findings, Checkup { dirs, checkout, has_agents, .. }
         );
     }
     // With no agent at work it leaves by itself, and that is no fault.
-    let is_wanted =
-        has_agents && find::for_agent(dirs, checkout).is_some() && !Switches::load(Some(checkout)).disabled;
+    let is_wanted = in_room.has_agents
+        && find::for_agent(dirs, checkout).is_some()
+        && !Switches::load(Some(checkout)).disabled;
     if is_wanted && !background::is_running(dirs) {
         let log = dirs.short_path(&background::log_file(dirs));
         let message = format!(

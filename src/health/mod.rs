@@ -17,7 +17,7 @@ use serde::Serialize;
 use crate::checkout::Checkout;
 use crate::client::Address;
 use crate::machine::Dirs;
-use crate::protocol::{Rows, text};
+use crate::protocol::{Place, Rows, WorkKind, text};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Grade {
@@ -60,28 +60,43 @@ pub struct Checkup<'a> {
     pub checkout: Option<&'a Checkout>,
     /// `None` when no room could be found.
     pub address: Option<&'a Address>,
-    /// Whether agents are at work in this clone, as the room has it.
+    pub in_room: InRoom,
+}
+
+/// What the room says of the clone.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct InRoom {
     pub has_agents: bool,
+    /// It has several lines of work, and nothing to measure them against.
+    pub lacks_base: bool,
+}
+
+impl InRoom {
+    pub fn of(checkout: Option<&Checkout>, rows: &Rows) -> Self {
+        let Some(clone) = checkout.map(Checkout::clone_id) else { return Self::default() };
+        let is_here = |place: &Place| place.clone.as_ref() == Some(&clone);
+        let mut agents = rows.agents.values().filter(|agent| is_here(&agent.place));
+        let works = || rows.works.values().filter(|work| is_here(&work.place));
+        Self {
+            has_agents: agents.any(|agent| !agent.has_ended() && !agent.product.is_pseudo()),
+            lacks_base: works().count() > 1 && works().all(|work| work.kind != WorkKind::Base),
+        }
+    }
 }
 
 impl<'a> Checkup<'a> {
     pub fn new(dirs: &'a Dirs, checkout: Option<&'a Checkout>, address: &'a Address, rows: &Rows) -> Self {
-        Self {
-            dirs,
-            checkout,
-            address: Some(address),
-            has_agents: checkout.is_some_and(|checkout| has_agents(checkout, rows)),
-        }
+        Self { dirs, checkout, address: Some(address), in_room: InRoom::of(checkout, rows) }
     }
 
     /// For `doctor`: asks the room first, and gives the checks that pass too.
     pub async fn everything(self) -> Vec<Finding> {
         let mut findings = Findings::default();
-        let has_agents = match self.address {
+        let in_room = match self.address {
             Some(address) => room::check_answer(&mut findings, self, address).await,
-            None => false,
+            None => InRoom::default(),
         };
-        [findings.0, Self { has_agents, ..self }.findings().await].concat()
+        [findings.0, Self { in_room, ..self }.findings().await].concat()
     }
 
     async fn findings(self) -> Vec<Finding> {
@@ -100,11 +115,4 @@ impl<'a> Checkup<'a> {
     pub async fn problems(self) -> Vec<Finding> {
         self.findings().await.into_iter().filter(|finding| finding.grade == Grade::Problem).collect()
     }
-}
-
-pub fn has_agents(checkout: &Checkout, rows: &Rows) -> bool {
-    let clone = Some(checkout.clone_id());
-    rows.agents
-        .values()
-        .any(|agent| !agent.has_ended() && !agent.product.is_pseudo() && agent.place.clone == clone)
 }

@@ -1,6 +1,6 @@
 //! Whether hooks here report to the room, and whether it takes what they send.
 
-use super::{Checkup, Findings, Grade};
+use super::{Checkup, Findings, Grade, InRoom};
 use crate::agent::failures;
 use crate::client::{self, Address, Client, Failure, Switches, background, find};
 use crate::machine::Dirs;
@@ -57,12 +57,12 @@ pub async fn check_access(
     }
 }
 
-/// Checks that the room answers at all, and says whether it has agents at work in this clone.
+/// Checks that the room answers at all, and gives what it says of this clone.
 pub async fn check_answer(
     findings: &mut Findings,
     Checkup { dirs, checkout, .. }: Checkup<'_>,
     address: &Address,
-) -> bool {
+) -> InRoom {
     let switches = Switches::load(checkout);
     let client =
         Client::for_agent(dirs, address.clone()).with_timeout(switches.mcp_timeout.max(switches.timeout));
@@ -78,13 +78,10 @@ pub async fn check_answer(
         }
         Err(failure) => {
             findings.add(Grade::Problem, "Room", format!("{failure}: {}", fix_for(&failure, dirs, address)));
-            return false;
+            return InRoom::default();
         }
     }
-    client
-        .snapshot()
-        .await
-        .is_ok_and(|room| checkout.is_some_and(|checkout| super::has_agents(checkout, &room.rows)))
+    client.snapshot().await.map(|room| InRoom::of(checkout, &room.rows)).unwrap_or_default()
 }
 
 fn fix_for(failure: &Failure, dirs: &Dirs, address: &Address) -> String {

@@ -110,6 +110,11 @@ impl Files {
         !self.root.join(".git").exists()
     }
 
+    /// Whether `tree` stands where this checkout last did. A branch is in one worktree at a time.
+    pub(super) fn was_moved_to(&self, tree: &Checkout) -> bool {
+        self.place().is_some_and(|place| place.branch.is_some() && place.branch == tree.place().branch)
+    }
+
     fn describe(&self, checkout: &Checkout) -> anyhow::Result<()> {
         let (root, common_dir) = (self.root.clone(), self.common_dir.clone());
         let about = About { root, common_dir, place: checkout.place(), head: checkout.head()? };

@@ -204,6 +204,13 @@ impl Review {
             .take(MAX_DESTINATIONS)
             .collect();
         others.extend(git.added_by_head(earliest - SETTLE, MAX_DESTINATIONS)?);
+        if files.is_gone() {
+            // `git worktree move` has taken the files along.
+            let trees = git.worktrees();
+            let elsewhere = paths.iter().flat_map(|path| trees.iter().map(move |tree| (tree, path)));
+            let moved = elsewhere.filter(|(tree, _)| files.was_moved_to(tree));
+            others.extend(moved.filter_map(|(tree, path)| tree.read(path)));
+        }
         let others: Vec<Candidate> = others.iter().map(|text| Candidate::of(Some(text))).collect();
 
         let mut uncaused = self.missing().find_map(|(_, missing)| match &missing.finding {
@@ -249,10 +256,7 @@ impl Review {
             let is_kept = text.as_ref().is_none_or(Option::is_some);
             let text = text.flatten();
             let sizes = missing.work.iter().map(|edit| edit.size(&Lines::of(text.as_deref())));
-            let lines = sizes.fold(LineCount::default(), |sum, size| LineCount {
-                added: sum.added + size.added,
-                removed: sum.removed + size.removed,
-            });
+            let lines: LineCount = sizes.sum();
             let authors: BTreeSet<_> = missing.work.iter().map(|edit| edit.credit.author.clone()).collect();
             let loss = losses.entry(id).or_insert_with(|| FoundLoss {
                 id: id.clone(),

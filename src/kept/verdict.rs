@@ -55,7 +55,10 @@ pub fn verdict(
         let by_formatter = matches!(&blame, Blame::Likely(culprits) if culprits.iter().any(|it| reads_as_formatter(&it.command)));
         by_formatter && !missing.is_emptied && !is_reverted(files, path, &missing.kept, edit)
     };
-    let is_lost = |edit: &Edit| !is_formatted(edit) && !was_meant(files, path, edit, &blame, at);
+    let is_lost = |edit: &Edit| {
+        let is_wiped = missing.is_emptied || is_reverted(files, path, &missing.kept, edit);
+        !is_formatted(edit) && !was_meant(files, path, edit, &blame, at, is_wiped)
+    };
     let lost: Vec<Edit> = unsafe_work()
         .filter(|(edit, (_, is_stashed))| !**is_stashed && is_lost(edit))
         .map(|(edit, _)| edit.clone())
@@ -81,14 +84,21 @@ fn is_reverted(files: &Files, path: &RepoPath, kept: &Version, edit: &Edit) -> b
     })
 }
 
-/// Whether whoever took `edit` away was entitled to.
-fn was_meant(files: &Files, path: &RepoPath, edit: &Edit, blame: &Blame, at: Timestamp) -> bool {
+/// Whether whoever took `edit` away was entitled to. `is_wiped` says that the file is gone, or as it was before.
+fn was_meant(
+    files: &Files,
+    path: &RepoPath,
+    edit: &Edit,
+    blame: &Blame,
+    at: Timestamp,
+    is_wiped: bool,
+) -> bool {
     let is_its_own = |culprit: &Culprit| edit.credit.may_be_discarded_by(&culprit.author);
     match (blame, &edit.credit.author) {
         (Blame::Announced(culprit), _) => is_its_own(culprit),
         // A person's editor changes files all day, while agents' commands run in every other worktree.
         (Blame::Elsewhere(culprits), None) if !files.is_gone() => {
-            !culprits.iter().any(|culprit| culprit.command.contains(path.file_name()))
+            !culprits.iter().any(|it| names(&it.command, path) || (is_wiped && runs_a_script(&it.command)))
         }
         // A test's scratch files come and go, whoever else runs a command meanwhile.
         (Blame::Likely(culprits) | Blame::Running(culprits) | Blame::Elsewhere(culprits), None) => {
@@ -101,4 +111,16 @@ fn was_meant(files: &Files, path: &RepoPath, edit: &Edit, blame: &Blame, at: Tim
         (Blame::Person, None) => true,
         (Blame::Person, Some(author)) => files.activity().was_turn_over(author, edit.at, at),
     }
+}
+
+fn names(command: &str, file: &RepoPath) -> bool {
+    command.split([' ', '/', '"', '\'']).any(|word| word == file.file_name())
+        || command.contains(&format!("/{file}"))
+}
+
+/// Unlike a build or a test run, a script has no habit of staying in its own worktree.
+fn runs_a_script(command: &str) -> bool {
+    let is_script =
+        |word: &str| [".sh", ".bash", ".py", ".rb", ".js", ".mjs"].iter().any(|end| word.ends_with(end));
+    command.split_whitespace().any(|word| is_script(word) && !word.contains("test") && !word.contains("spec"))
 }

@@ -7,6 +7,8 @@
 
 pub mod dirs;
 
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use dirs::Dirs;
@@ -19,6 +21,24 @@ pub fn own_program() -> std::io::Result<std::path::PathBuf> {
     // Linux gives a replaced file's name with this ending.
     let upgraded = program.to_str().and_then(|name| name.strip_suffix(" (deleted)")).map(Into::into);
     Ok(upgraded.unwrap_or(program))
+}
+
+/// This program again, in a session of its own, so that it outlives its parent and keeps nobody waiting.
+pub fn detached_self(arguments: &[&str]) -> std::io::Result<Command> {
+    let mut command = Command::new(own_program()?);
+    command.args(arguments).current_dir("/");
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    // SAFETY: `setsid` and `fcntl` are async-signal-safe, and nothing is allocated.
+    unsafe {
+        command.pre_exec(|| {
+            // An agent waits for every pipe that it handed its hook to close.
+            for descriptor in 3..256 {
+                libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC);
+            }
+            Ok(rustix::process::setsid().map(drop)?)
+        });
+    }
+    Ok(command)
 }
 
 /// Locks `mutex` even if a thread has panicked while holding it. For data that no panic leaves half changed.

@@ -193,6 +193,8 @@ pub struct Resolution {
 pub struct OpenWork {
     pub path: RepoPath,
     pub developer: Developer,
+    /// The name of the agent that last edited it, which may be long gone.
+    pub agent_name: Option<String>,
     pub branch: Branch,
     pub checkout: Option<CheckoutId>,
     pub task: Option<String>,

@@ -61,6 +61,8 @@ pub enum Notice {
     Unmerged {
         path: RepoPath,
         developer: Developer,
+        #[serde(default)]
+        agent_name: Option<String>,
         branch: Branch,
         task: Option<String>,
         commit: Option<CommitId>,

@@ -67,6 +67,15 @@ impl fmt::Display for LineCount {
     }
 }
 
+impl std::iter::Sum for LineCount {
+    fn sum<I: Iterator<Item = Self>>(counts: I) -> Self {
+        counts.fold(Self::default(), |sum, more| Self {
+            added: sum.added.saturating_add(more.added),
+            removed: sum.removed.saturating_add(more.removed),
+        })
+    }
+}
+
 /// All that a room learns about an edit to one file, made or proposed.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileChange {

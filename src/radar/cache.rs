@@ -1,6 +1,6 @@
 //! Outlines by content, so that a file is parsed once however often and wherever it is looked at.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -24,6 +24,7 @@ pub struct Cache {
 struct Held {
     readings: HashMap<u64, Reading>,
     source_bytes: usize,
+    unparsed: BTreeSet<RepoPath>,
 }
 
 impl Cache {
@@ -37,11 +38,21 @@ impl Cache {
         let is_whole = Language::of(path).is_some_and(|language| !language.reads_in_part);
         let mut held = self.held();
         if held.source_bytes > MAX_SOURCE_BYTES {
-            *held = Held::default();
+            *held = Held { unparsed: std::mem::take(&mut held.unparsed), ..Held::default() };
         }
         held.source_bytes += text.len();
+        if Language::of(path).is_some()
+            && outline.as_ref().is_none_or(|outline| outline.syntax_error.is_some())
+        {
+            held.unparsed.insert(path.clone());
+        }
         held.readings.insert(key, (if is_whole { Detail::Uses } else { detail }, outline.clone()));
         outline
+    }
+
+    /// The source files, of all that were looked at, that did not parse whole.
+    pub fn unparsed(&self) -> Vec<RepoPath> {
+        self.held().unparsed.iter().cloned().collect()
     }
 
     fn held(&self) -> MutexGuard<'_, Held> {

@@ -111,7 +111,7 @@ impl Parsed<'_> {
                 |local: &str| local == name || exports.iter().any(|target| target.last_name() == Some(local));
             let imports =
                 outline.imports.iter().filter(|import| import.local.as_deref().is_some_and(is_source));
-            let lists_exports = Language::of(&self.file.path).is_some_and(|language| language.lists_exports);
+            let lists_exports = Language::lists_exports_in(&self.file.path);
             let imports: Vec<_> = imports
                 .filter(|_| !lists_exports || !exports.is_empty())
                 .map(|import| import.target.clone())

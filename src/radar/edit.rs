@@ -59,10 +59,9 @@ pub fn describe_file(checkout: &Checkout, path: &RepoPath, bytes: &[u8]) -> File
 }
 
 pub fn has_syntax_error(path: &RepoPath, bytes: &[u8]) -> bool {
-    code::on_deep_stack(|| {
-        let outline = Cache::default().outline(path, &code::decode(bytes), Detail::Uses);
-        // There is no outline when no part of the file parses.
-        Language::of(path).is_some() && outline.is_none_or(|outline| outline.syntax_error.is_some())
+    code::on_deep_stack(|| match code::outline(path, &code::decode(bytes), Detail::Uses) {
+        Ok(outline) => outline.syntax_error.is_some(),
+        Err(why) => matches!(why, code::Unreadable::Syntax { .. }),
     })
 }
 

@@ -42,9 +42,7 @@ impl Hits {
         let mut words: BTreeSet<String> = BTreeSet::new();
         for change in changes {
             let is_for_one_file = match change.search.subject {
-                ContractSubject::PrivateName => {
-                    Language::of(&change.defined_in).is_some_and(|own| own.lists_exports)
-                }
+                ContractSubject::PrivateName => Language::lists_exports_in(&change.defined_in),
                 subject => subject == ContractSubject::Import,
             };
             for name in names_of(change) {
@@ -94,7 +92,7 @@ impl Hits {
     fn aliases_in(&self, tree: &Tree, resolver: &Resolver, file: &RepoPath) -> Vec<String> {
         let Some(outline) = tree.outline_in(file, Detail::Uses) else { return Vec::new() };
         let names = self.names_in(&outline);
-        let lists_exports = Language::of(file).is_some_and(|language| language.lists_exports);
+        let lists_exports = Language::lists_exports_in(file);
         let exports = outline.exports.iter().map(|export| (export.name.clone(), export.target.clone()));
         let bound = names
             .local

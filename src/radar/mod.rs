@@ -59,7 +59,7 @@ pub fn breaks_on_merge(
     checkout: &Checkout,
     base: &CommitId,
     tip: Tip,
-    cache: &mut Cache,
+    cache: &Cache,
 ) -> Result<Vec<Finding>, GitError> {
     breaks_from(checkout, base, &versions::changed_files(checkout, base, tip)?, cache)
 }
@@ -68,7 +68,7 @@ fn breaks_from(
     checkout: &dyn Files,
     base: &CommitId,
     files: &[FileVersions],
-    cache: &mut Cache,
+    cache: &Cache,
 ) -> Result<Vec<Finding>, GitError> {
     code::on_deep_stack(move || {
         let changes = changes_in(checkout, base, files, Privacy::Include, cache)?;
@@ -82,7 +82,7 @@ fn breaks_from(
 pub fn broken_uses(
     checkout: &dyn Files,
     changes: &[ContractChange],
-    cache: &mut Cache,
+    cache: &Cache,
 ) -> Result<Vec<Vec<UseSite>>, GitError> {
     code::on_deep_stack(move || {
         let mut uses = uses_in(Tree::new(checkout, cache), changes, Grep::Everywhere(checkout))?;
@@ -92,11 +92,7 @@ pub fn broken_uses(
 }
 
 /// Every use of these symbols: all that would break if they went.
-pub fn dependents(
-    checkout: &Checkout,
-    symbols: &[Symbol],
-    cache: &mut Cache,
-) -> Result<Vec<UseSite>, GitError> {
+pub fn dependents(checkout: &Checkout, symbols: &[Symbol], cache: &Cache) -> Result<Vec<UseSite>, GitError> {
     code::on_deep_stack(move || {
         let tree = Tree::new(checkout, cache);
         let mut removals = Vec::new();

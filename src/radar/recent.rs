@@ -16,7 +16,7 @@ pub fn changed_contracts(
     start: &CommitId,
     head: &CommitId,
     dirty: &[RepoPath],
-    cache: &mut Cache,
+    cache: &Cache,
 ) -> Result<Vec<(ContractChange, Option<CommitId>)>, GitError> {
     code::on_deep_stack(move || {
         let since = |base| {

@@ -1,4 +1,4 @@
-//! Finds the uses of changed declarations: grep for tinherited names, then resolve what the hits write.
+//! Finds the uses of changed declarations: grep for their names, then resolve what the hits write.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;

@@ -97,7 +97,6 @@ fn fit(test: &RepoPath, written: &str, file: &RepoPath) -> Option<usize> {
         !segment.is_empty() && !segment.starts_with('.') && !segment.contains(['{', '}', '%', '@', '~'])
     };
     let known: Vec<&str> = written.rsplit('/').take_while(is_plain).collect();
-    let shared =
-        test.split('/').zip(file.split('/')).take_while(|(ours, tsuccessors)| ours == tsuccessors).count();
+    let shared = test.split('/').zip(file.split('/')).take_while(|(ours, theirs)| ours == theirs).count();
     file.rsplit('/').take(known.len()).eq(known).then_some(shared)
 }

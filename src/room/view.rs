@@ -120,6 +120,12 @@ impl Rows {
         self.touches.range(first..).map(|(_, touch)| touch).take_while(move |touch| touch.path == path)
     }
 
+    pub fn open_work_on(&self, path: &RepoPath) -> impl Iterator<Item = &OpenWork> + use<'_> {
+        let path = path.clone();
+        let from_here = self.open_work.range((path.clone(), Developer::default(), Branch::default())..);
+        from_here.map(|(_, work)| work).take_while(move |work| work.path == path)
+    }
+
     pub fn holds_of(&self, agent: &AgentId) -> impl Iterator<Item = &Hold> + use<'_> {
         let agent = agent.clone();
         self.holds.values().filter(move |hold| hold.agent == agent)
@@ -128,6 +134,12 @@ impl Rows {
     pub fn waits_of(&self, agent: &AgentId) -> impl Iterator<Item = &Wait> + use<'_> {
         let agent = agent.clone();
         self.waits.values().filter(move |wait| wait.agent == agent)
+    }
+
+    pub fn waits_on<'a>(&'a self, hold: &'a Hold) -> impl Iterator<Item = &'a Wait> {
+        self.waits.values().filter(|wait| {
+            matches!(&wait.obstacle, Obstacle::File { checkout, path, .. } if (checkout, path) == (&hold.checkout, &hold.path))
+        })
     }
 
     /// Who answers for an agent's work now: the agent, or the parent of a subagent that has finished.

@@ -51,6 +51,13 @@ pub(super) struct Target {
     pub hand_edits: bool,
 }
 
+impl Target {
+    /// `AGENTMASH_WORKTREE`, read afresh, since a person may switch it off while we run.
+    pub fn shares_hand_edits(&self) -> bool {
+        self.hand_edits && Switches::load(Some(&self.checkout)).worktree
+    }
+}
+
 impl Assignment {
     fn new(checkout: &Checkout, room: Destination) -> Self {
         Self {
@@ -148,16 +155,20 @@ pub(super) fn folder(dirs: &Dirs) -> PathBuf {
     dirs.state().join("scout")
 }
 
-/// One for each repository and room. Assignments that have lapsed are removed.
-pub(super) fn targets(dirs: &Dirs) -> Vec<Target> {
+/// One for each repository and room. An assignment that has lapsed is removed, unless its agents are still running.
+pub(super) fn targets(dirs: &Dirs, has_agents: impl Fn(&Target) -> bool) -> Vec<Target> {
     let mut targets = HashMap::<_, Target>::new();
     for file in json_files(&folder(dirs)) {
         let Ok(Some(assignment)) = dirs::load::<Assignment>(&file) else { continue };
-        let term =
-            if assignment.room == Destination::ConnectedOrLocal { CONTROL_ROOM_TERM } else { AGENT_TERM };
-        if age(&file) > term {
+        let (is_watched, age) = (assignment.room == Destination::ConnectedOrLocal, age(&file));
+        let target = assignment.target(dirs);
+        let has_lapsed = match is_watched {
+            true => age > CONTROL_ROOM_TERM,
+            false => age > AGENT_TERM && !target.as_ref().is_some_and(&has_agents),
+        };
+        if has_lapsed {
             let _ = fs::remove_file(file);
-        } else if let Some(target) = assignment.target(dirs) {
+        } else if let Some(target) = target {
             let key = (target.checkout.clone_id(), target.address.clone());
             // Whoever asks to withhold hand edits has their way.
             targets.entry(key).and_modify(|first| first.hand_edits &= target.hand_edits).or_insert(target);

@@ -150,7 +150,7 @@ impl Job<'_> {
                 seen: self.seen(trees, &room.rows),
                 ..self.empty_report()
             };
-            if !shared.shares_hand_edits() {
+            if !shared.target.shares_hand_edits() {
                 withhold_hand_edits(&mut report, &room.rows);
             }
             self.send(report, room);

@@ -189,11 +189,12 @@ impl Thread {
     /// Says how soon to look again.
     fn look(&self, root: &std::path::Path, tree: &mut Tree) -> anyhow::Result<Option<Duration>> {
         let files = self.store.files_at(root, self.target.checkout.common_dir());
-        match tree.status.take() {
+        match &tree.status {
             _ if files.is_gone() => tree.review.keep_absence(&files)?,
-            Some((checkout, dirty, at)) => tree.review.keep(&files, &checkout, &dirty, at)?,
+            Some((checkout, dirty, at)) => tree.review.keep(&files, checkout, dirty, *at)?,
             None => {}
         }
+        tree.status = None;
         let delay = tree.review.judge(&files, &self.target.checkout, Timestamp::now())?;
         let mut losses = tree.review.losses(&files);
         for loss in losses.extract_if(.., |loss| {
@@ -202,7 +203,8 @@ impl Thread {
             files.close(&loss.id, loss.files.into_iter().map(|file| file.path))?;
         }
         for loss in &mut losses {
-            loss.files.retain(|file| self.target.hand_edits || file.authors.iter().any(Option::is_some));
+            let shares_all = self.target.shares_hand_edits();
+            loss.files.retain(|file| shares_all || file.authors.iter().any(Option::is_some));
             loss.files.truncate(MAX_FILES);
         }
         losses.retain(|loss| !loss.files.is_empty());

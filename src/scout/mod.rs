@@ -68,7 +68,8 @@ pub async fn run(dirs: Dirs, busy: tokio::sync::watch::Sender<bool>) {
     }
     let mut workers = HashMap::<Target, Worker>::new();
     loop {
-        let targets = assignment::targets(&dirs);
+        let targets =
+            assignment::targets(&dirs, |target| workers.get(target).is_some_and(Worker::has_agents));
         // A clone that is away has no target for now, and its worker waits for it to return.
         workers.retain(|target, worker| {
             (targets.contains(target) || !target.checkout.git_dir().exists()) && worker.nudge()

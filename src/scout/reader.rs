@@ -73,7 +73,7 @@ impl Reader<'_> {
             status: &reading.state,
             rows: &room.rows,
             now: room.now(),
-            hand_edits: self.shared.shares_hand_edits(),
+            hand_edits: self.shared.target.shares_hand_edits(),
             developer: &self.shared.target.developer,
             next_look: Cell::new(None),
         };

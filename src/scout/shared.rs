@@ -14,7 +14,7 @@ use super::reporter::Reporter;
 use super::schedule::{Schedule, lock};
 use super::tree::{Reading, Tree};
 use crate::checkout::Objects;
-use crate::client::{Dirs, Switches};
+use crate::client::Dirs;
 use crate::forecast::Forecast;
 use crate::protocol::{CheckoutId, RoomKind, Rows, Timestamp};
 
@@ -104,11 +104,6 @@ impl Shared {
 
     pub fn tree(&self, id: Option<&CheckoutId>) -> Option<Arc<Tree>> {
         lock(&self.trees).get(id?).cloned()
-    }
-
-    /// `AGENTMASH_WORKTREE`, read afresh, since a person may switch it off while we run.
-    pub fn shares_hand_edits(&self) -> bool {
-        self.target.hand_edits && Switches::load(Some(&self.target.checkout)).worktree
     }
 
     /// Runs `job` on a thread of its own, since git blocks.

@@ -17,7 +17,9 @@ use super::store::rooms::{self, Registry};
 use super::store::{self, RoomId, Store, history};
 use super::writer::{Durability, Job, Writer};
 use crate::machine::lock;
-use crate::protocol::request::{Case, Configure, Rejection, Report, Reported, ResolvePath};
+use crate::protocol::request::{
+    Case, Configure, Edited, HookAnswer, Rejection, Report, Reported, ResolvePath,
+};
 use crate::protocol::{Role, Seq, Timestamp, TokenMode};
 use crate::room::{Requester, Rule};
 
@@ -247,6 +249,9 @@ fn settle_from_store<R: Rule>(db: &Connection, room: RoomId, request: &R) -> Res
     match request.case() {
         Case::Report(Report { report_id: Some(report), .. }, answer) => {
             Ok(history::seq_of_report(db, room, report)?.map(|id| answer(Reported { id, duplicate: true })))
+        }
+        Case::Edited(Edited { report: Some(report), .. }, answer) => {
+            Ok(history::seq_of_report(db, room, &report.part(0))?.map(|_| answer(HookAnswer::default())))
         }
         Case::AppendNote(note, answer) => Ok(history::note(db, room, &note.id)?.map(answer)),
         Case::Configure(Configure { token_mode: Some(TokenMode::Github), .. }, _) => {

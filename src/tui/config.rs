@@ -65,7 +65,9 @@ impl Config {
             // Keys may be swapped, so a clash shows only at the end. Read again to say where.
             let keymap = std::mem::take(&mut config.keymap);
             let mut check = |key: &str, _: &Item| {
-                key.strip_prefix("keys.").and_then(|name| keymap.clash(name)).map_or(Ok(()), Err)
+                key.strip_prefix("keys.")
+                    .and_then(|name| keymap.clash(name))
+                    .map_or(Ok(()), |clash| Err(format!("{clash}, so all of [keys] is ignored")))
             };
             problems.extend(toml_file::read(&file, &mut check));
         }

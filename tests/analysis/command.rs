@@ -87,3 +87,12 @@ fn every_error_is_status_2_and_says_what_is_wrong() {
         assert!(String::from_utf8_lossy(&output.stderr).contains(complaint), "{output:?}");
     }
 }
+
+#[test]
+fn a_file_that_does_not_parse_whole_is_named() {
+    let fixture = Fixture::new(SHOP);
+    fixture.edit(&[Replace("tax.ts", "rate; }", "rate;")]);
+    let Fixture { sandbox, repo, .. } = &fixture;
+    assert_eq!(sandbox.json(repo, &["radar", "--json"])["unparsed"], json!(["tax.ts"]));
+    assert!(sandbox.run(repo, &["radar"]).contains("Not all of tax.ts parses"));
+}

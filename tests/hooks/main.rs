@@ -11,6 +11,7 @@ mod conformance;
 mod dialects;
 mod fuzz;
 mod gate;
+mod large_files;
 mod quirks;
 mod setup;
 mod stub;

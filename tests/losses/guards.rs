@@ -209,3 +209,65 @@ fn lines_that_sed_deletes_unread_are_lost() {
     bo.shell(&format!("sed -i.tmp 1d {USER} && rm {USER}.tmp")).passed();
     assert_holds(&the_loss(&sandbox, &repo).to_string(), &[USER]);
 }
+
+#[test]
+fn what_a_command_reaches_may_depend_on_the_repository() {
+    let sandbox = Sandbox::new();
+    let repo = connected(&sandbox, "shop");
+    sandbox.git(&repo, &["worktree", "add", "-qb", "nested", "dist/nested"]);
+    support::write(&repo, "dist/nested/by-hand.md", "Notes\n");
+    let [ann, bo] = ["Archive users", "Tidy up"].map(|task| agent(&sandbox, &repo, task));
+    ann.edit(USER, "{ name }", "{ name, archived }").passed();
+    let refusal = |command: &str| {
+        bo.hook("PreToolUse", json!({"tool_name": "Bash", "tool_input": {"command": command}})).refusal
+    };
+    for (command, setup) in [
+        ("git checkout docs", &["branch", "docs"][..]),
+        ("git merge nested", &["config", "merge.autoStash", "true"]),
+        ("git pull --no-autostash . nested", &["config", "pull.rebase", "merges"]),
+    ] {
+        assert_eq!(refusal(command), None, "{command}");
+        sandbox.git(&repo, setup);
+        assert_holds(&refusal(command).unwrap_or_default(), &["Archive users"]);
+    }
+    assert_holds(&refusal("git checkout $BRANCH").unwrap_or_default(), &["Archive users"]);
+    for harmless in ["git clean -fdx", "git clean -ffd", "git clean -ffdx docs"] {
+        assert_eq!(refusal(harmless), None, "{harmless}");
+    }
+    assert_holds(&refusal("git clean -ffdx").unwrap_or_default(), &["by-hand.md"]);
+}
+
+#[test]
+fn removing_a_folder_above_a_repository_is_refused_from_anywhere() {
+    let sandbox = Sandbox::new();
+    let repo = connected(&sandbox, "code/web/shop");
+    let ann = agent(&sandbox, &repo, "Archive users");
+    ann.edit(USER, "{ name }", "{ name, archived }").passed();
+    assert_holds(&agent(&sandbox, &sandbox.path("code"), "Tidy up").shell("rm -rf web").refused(), &[USER]);
+}
+
+#[test]
+fn a_submodule_of_a_connected_repository_is_guarded_in_a_room_of_its_own() {
+    let sandbox = Sandbox::new();
+    let (repo, library) = (connected(&sandbox, "shop"), sandbox.repo("library", &[("a.md", "one\n")]));
+    sandbox.git(
+        &repo,
+        &["-c", "protocol.file.allow=always", "submodule", "add", "-q", library.to_str().unwrap(), "lib"],
+    );
+    let [ann, bo] = ["Translate", "Tidy up"].map(|task| agent(&sandbox, &repo, task));
+    ann.edit("lib/a.md", "one", "un").passed();
+    assert_holds(&bo.edit("lib/a.md", "un", "uno").refused(), &["holds a.md"]);
+    assert_holds(&bo.shell("git -C lib reset --hard").refused(), &["a.md"]);
+    assert_holds(&sandbox.run(&repo, &["status", "--all"]), &["lib"]);
+}
+
+#[test]
+fn a_command_that_git_cannot_judge_is_said_to_be_unchecked() {
+    let sandbox = Sandbox::new();
+    let repo = connected(&sandbox, "shop");
+    let bo = agent(&sandbox, &repo, "Tidy up");
+    support::write(&repo, ".git/index", "damaged");
+    let call = json!({"tool_name": "Bash", "tool_input": {"command": "git reset --hard"}});
+    assert_holds(&bo.hook("PreToolUse", call.clone()).person, &["runs unchecked", "index"]);
+    assert!(bo.hook("PreToolUse", call).is_silent());
+}

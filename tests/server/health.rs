@@ -190,3 +190,18 @@ fn sharing_that_is_switched_off_in_a_worktree() {
 fn the_queue_of_a_repository_that_was_never_connected_is_unknown() {
     assert_says(&complaint(&mut Machine::new().command(&["queue", "--json"]), 1), "not connected");
 }
+
+#[test]
+fn a_base_that_has_been_deleted_does_not_read_as_calm() {
+    let sandbox = Sandbox::new();
+    let repo = sandbox.repo("shop", &[("notes.md", "one\n")]);
+    sandbox.git(&repo, &["branch", "epic"]);
+    sandbox.run(&repo, &["init", "--agent", "claude"]);
+    sandbox.run(&repo, &["room", "settings", "--base", "epic"]);
+    let _agent = ScriptedAgent::start(&sandbox, &sandbox.worktree(&repo, "side"), "Work aside");
+    let is_reported = || sandbox.run(&repo, &["queue"]).contains("there is no base branch");
+    sandbox.git(&repo, &["branch", "-D", "epic"]);
+    eventually("the problem", || is_reported().then_some(()));
+    sandbox.git(&repo, &["branch", "epic"]);
+    eventually("the problem to go", || (!is_reported()).then_some(()));
+}

@@ -203,6 +203,7 @@ fn fleet(escalation: &str) -> Vec<(&'static str, Role, Value)> {
         ("signal", Agent, agent(json!({"moment": event, "reach": {"model": true, "person": true}}))),
         ("gate", Agent, agent(json!({"files": [file], "strict": false, "out_of_time": false}))),
         ("edited", Agent, agent(json!({"files": [file], "tool": "Edit", "prompt_id": "p1", "report": "r1"}))),
+        ("near", Agent, agent(json!({"paths": ["src/user.ts"]}))),
         ("await-way", Agent, agent(json!({"reading": ["src/user.ts"]}))),
         ("heard", Role::Agent, json!({"developer": "dan", "messages": ["msg-1"]})),
         ("await-message", Agent, agent(json!({}))),

@@ -85,6 +85,10 @@ impl Pty {
         String::from_utf8_lossy(&self.output.lock().unwrap().bytes).into_owned()
     }
 
+    pub fn bytes_written(&self) -> usize {
+        self.output.lock().unwrap().bytes.len()
+    }
+
     /// Waits until the screen shows `text`, and gives that screen.
     #[track_caller]
     pub fn wait_for(&self, text: &str) -> String {

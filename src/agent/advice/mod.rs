@@ -98,6 +98,13 @@ pub fn unchecked_edits() -> String {
     )
 }
 
+pub fn unchecked_command(cause: &str) -> String {
+    format!(
+        "{LABEL} Git could not say whose work this command would reach, so it runs unchecked ({:.200}).",
+        harmless(cause)
+    )
+}
+
 fn outlasts_a_retry(notice: &Notice) -> bool {
     matches!(
         notice,

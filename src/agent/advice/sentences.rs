@@ -78,8 +78,9 @@ fn fact(notice: &Notice) -> String {
             who(other),
             optional(reason.as_deref(), |reason| format!(": {reason}")),
         ),
-        Notice::Unmerged { path, developer, branch, task, commit, seconds_ago } => format!(
-            "{developer} changed {path} {} ago on branch {branch}{}, which is not merged yet{}.",
+        Notice::Unmerged { path, developer, agent_name, branch, task, commit, seconds_ago } => format!(
+            "{} changed {path} {} ago on branch {branch}{}, which is not merged yet{}.",
+            agent_name.as_deref().unwrap_or(developer),
             age(*seconds_ago),
             optional(task.as_deref(), |task| format!(" (task: {})", quoted(task, TASK_CHARS))),
             optional(commit.as_deref(), |commit| format!(" (commit {commit:.12})")),

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use super::context::HookContext;
 use super::files::{self, Source};
-use super::gate;
 use super::guard::Dangers;
 use super::reads::{before_reading, seen};
 use super::shell::Effects;
+use super::{deferred, edited, gate, unchecked};
 use crate::agent::advice::Refusal;
 use crate::agent::event::edit::Edit;
 use crate::agent::event::{Event, Reply, Tool};
@@ -47,7 +47,7 @@ pub async fn before_command(context: &HookContext, effects: &Effects) -> Reply {
     if gated.refusal.is_some() || !context.speaks_for_clone {
         return gated;
     }
-    let mut dangers = Dangers::of_command(context, effects);
+    let dangers = Dangers::of_command(context, effects);
     let command = context.shareable(&effects.outline);
     let mut answer =
         context.signal(HookEvent::CommandStarted { command: command.clone(), risks: dangers.risks() }).await;
@@ -61,9 +61,10 @@ pub async fn before_command(context: &HookContext, effects: &Effects) -> Reply {
         return reply;
     }
     note_commits(context, effects, None);
+    let unguarded = dangers.failure.map(|failure| unchecked::command(context, &failure)).unwrap_or_default();
     let runs_in = in_clone(context, &effects.runs_in).map(|checkout| FileKey::of(checkout.root())).collect();
-    context.log(Act::Opened { command, runs_in, discards: std::mem::take(&mut dangers.discards) });
-    reply
+    context.log(Act::Opened { command, runs_in, discards: dangers.discards });
+    reply.and(unguarded)
 }
 
 /// Also after one that failed, which may have written its files first. `printed` is then empty.
@@ -75,7 +76,7 @@ pub async fn after_command(
 ) -> Reply {
     if effects.only_prints() {
         return context.reply(
-            &context.signal(HookEvent::Read { files: seen(context, printed, effects.extent) }).await,
+            &context.signal(HookEvent::Read { files: seen(context, printed, effects.extent).await }).await,
             None,
         );
     }
@@ -86,7 +87,8 @@ pub async fn after_command(
             .for_each(|made| context.log(Act::Wrote(FileKey::of(made.root()))));
     }
     let reply = report_writes(context, effects, prompt_id).await;
-    let read = seen(context, printed, effects.extent);
+    deferred::catch_up(context).await;
+    let read = seen(context, printed, effects.extent).await;
     if read.is_empty() && !context.speaks_for_clone {
         return reply;
     }
@@ -98,14 +100,14 @@ async fn report_writes(context: &HookContext, effects: &Effects, prompt_id: Opti
         return Reply::default();
     }
     let (edit, command) = (edit_of(effects), context.shareable(&effects.outline));
-    let (written, unchanged) = files::written(context, &edit, Source::Command, &command);
-    if !unchanged.is_empty() {
-        context.signal_unheard(HookEvent::EditFailed { paths: unchanged }).await;
+    let written = files::written(context, &edit, Source::Command, &command);
+    if !written.unchanged.is_empty() {
+        context.signal_unheard(HookEvent::EditFailed { paths: written.unchanged.clone() }).await;
     }
-    if written.is_empty() {
+    if written.changed.is_empty() {
         Reply::default()
     } else {
-        context.report_edit(edit.tool, written, prompt_id).await
+        edited::report(context, edit.tool, &written, prompt_id).await
     }
 }
 

@@ -1,28 +1,22 @@
 //! What one run of a hook works with: which agent it speaks for, and its connection to the room.
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::connection::Connection;
 use super::public_command::public_command;
-use super::reports::report_id;
 use super::{parents, requests};
 use crate::agent::advice::{self, Changes, Refusal};
 use crate::agent::event::{HookInput, Reply};
 use crate::agent::{cache, products};
 use crate::checkout::Checkout;
 use crate::kept::{Act, Store, may_copy};
-use crate::protocol::request::Edited;
 use crate::protocol::request::{HookAnswer, HookEvent, Listeners, Signal};
-use crate::protocol::{Actor, Audience, Notice, Product, RepoPath, secrets};
-use crate::protocol::{Author, FileChange, Timestamp};
+use crate::protocol::{Actor, Audience, Author, Notice, Product, RepoPath, Timestamp, secrets};
 use crate::{client, scout};
 
 /// How long a read waits for another agent to finish the file.
 pub const READ_WAIT: Duration = Duration::from_secs(15);
-/// How long an edit of a file that another branch has changed waits for git's verdict. A later one goes to the next hook.
-const VERDICT_WAIT: Duration = Duration::from_millis(1_500);
-const VERDICT_POLL: Duration = Duration::from_millis(50);
 const COMMAND_CHARS: usize = 300;
 
 pub struct HookContext {
@@ -144,24 +138,6 @@ impl HookContext {
     /// The work tree that holds `path`, if that is one of this clone's.
     pub fn checkout_in_clone(&self, path: &Path) -> Option<Checkout> {
         Checkout::discover(path).filter(|found| found.common_dir() == self.connection.checkout.common_dir())
-    }
-
-    pub async fn report_edit(
-        &self,
-        tool: String,
-        files: Vec<FileChange>,
-        prompt_id: Option<String>,
-    ) -> Reply {
-        let (actor, tool, report) = (self.actor.clone(), Some(tool), Some(report_id()));
-        let edited = Edited { actor, tool, files, prompt_id, report, listeners: self.listeners };
-        let mut answer = requests::edited(&self.connection, &edited).await;
-        let (mut reply, started) = (self.reply(&answer, None), Instant::now());
-        while answer.verdict_pending && started.elapsed() < VERDICT_WAIT {
-            tokio::time::sleep(VERDICT_POLL).await;
-            answer = self.signal(HookEvent::ToolUsed).await;
-            reply = reply.and(self.reply(&answer, None));
-        }
-        reply
     }
 
     /// For a signal whose answer is not printed, so that it takes no waiting message.

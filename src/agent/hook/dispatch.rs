@@ -2,17 +2,17 @@
 
 use super::commands::{after_command, before_command};
 use super::context::{HookContext, excerpt, locate};
-use super::files::Source;
+use super::files::{Proposal, Source};
 use super::reads::{before_reading, seen};
 use super::reports::report_id;
 use super::shell::{Effects, outline};
-use super::{files, gate, parents};
+use super::{deferred, edited, files, gate, parents};
 use crate::agent::event::edit::Edit;
 use crate::agent::event::{Event, HookInput, Reply, Tool};
 use crate::agent::{authority, current_folder, last_message};
 use crate::kept::Act;
-use crate::protocol::Actor;
 use crate::protocol::request::HookEvent;
+use crate::protocol::{Actor, FileChange};
 use crate::scout::{approvals, interrupts};
 
 const PROMPT_CHARS: usize = 500;
@@ -20,6 +20,7 @@ const PROMPT_CHARS: usize = 500;
 /// `effects` are those of a command, or of an MCP tool that is not ours.
 pub async fn handle(context: &HookContext, input: &HookInput, effects: Option<&Effects>) -> Reply {
     let (event, prompt_id) = (&input.event, input.prompt_id.clone());
+    deferred::catch_up(context).await;
     brief_scout(context, event);
     leave_notes(context, event);
     if matches!(event, Event::Before(Tool::Shell(_) | Tool::Mcp { .. } | Tool::Other)) {
@@ -39,12 +40,14 @@ pub async fn handle(context: &HookContext, input: &HookInput, effects: Option<&E
     }
     let event = match event {
         Event::Before(Tool::Edit(edit)) => return gate::pass(context, edit, Source::Tool).await,
-        Event::After(Tool::Edit(edit)) => return edited(context, edit, prompt_id).await,
+        Event::After(Tool::Edit(edit)) => return after_edit(context, edit, prompt_id).await,
         Event::Before(Tool::Read(paths, _)) => return before_reading(context, paths).await,
 
         Event::Started { cleared } => HookEvent::Started { cleared: *cleared },
         Event::Prompted { text, .. } => prompted(context, text.clone(), prompt_id),
-        Event::After(Tool::Read(paths, extent)) => HookEvent::Read { files: seen(context, paths, *extent) },
+        Event::After(Tool::Read(paths, extent)) => {
+            HookEvent::Read { files: seen(context, paths, *extent).await }
+        }
 
         Event::Failed(Tool::Edit(edit)) => HookEvent::EditFailed { paths: files::abandon(context, edit) },
         Event::Before(Tool::Shell(_) | Tool::Mcp { .. } | Tool::Other)
@@ -54,6 +57,7 @@ pub async fn handle(context: &HookContext, input: &HookInput, effects: Option<&E
         | Event::Continued { .. } => HookEvent::ToolUsed,
         Event::PermissionAsked { tool, name } => HookEvent::PermissionAsked {
             about: subject(context, tool).or(name.clone()).map(|about| context.shareable(&about)),
+            files: awaiting_permission(context, tool),
         },
         Event::TurnOver { .. } => HookEvent::TurnOver,
         Event::TurnFailed { .. } => HookEvent::TurnFailed,
@@ -103,12 +107,24 @@ fn prompted(context: &HookContext, text: Option<String>, prompt_id: Option<Strin
     HookEvent::Prompted { text, prompt_id, report: Some(report_id()) }
 }
 
-async fn edited(context: &HookContext, edit: &Edit, prompt_id: Option<String>) -> Reply {
-    let (files, _) = files::written(context, edit, Source::Tool, &edit.tool);
-    if files.is_empty() {
+async fn after_edit(context: &HookContext, edit: &Edit, prompt_id: Option<String>) -> Reply {
+    let written = files::written(context, edit, Source::Tool, &edit.tool);
+    if written.changed.is_empty() {
         return context.reply(&context.signal(HookEvent::ToolUsed).await, None);
     }
-    context.report_edit(edit.tool.clone(), files, prompt_id).await
+    edited::report(context, edit.tool.clone(), &written, prompt_id).await
+}
+
+/// The gate may not have had the names in this edit, and others must meet them for as long as the prompt stands.
+fn awaiting_permission(context: &HookContext, tool: &Tool) -> Vec<FileChange> {
+    match tool {
+        Tool::Edit(edit)
+            if context.connection.address().is_local() && edit.files.len() <= files::MAX_FILES =>
+        {
+            Proposal::of(context, edit, Source::Tool).described(context)
+        }
+        _ => Vec::new(),
+    }
 }
 
 /// A few words on a tool, for a permission prompt.

@@ -1,30 +1,24 @@
-//! The files of an edit, before and after it, as a room is told of them.
+//! The files of an edit: kept and examined before it is made, and kept again after.
 
-use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::context::HookContext;
 use super::guard::Dangers;
-use crate::agent::event::edit::{Change, Edit, FileEdit, Outcome, unix_lines};
-use crate::agent::{cache, products};
-use crate::checkout::Checkout;
+use super::versions::{Content, MAX_PARSED, Versions, describe_all, hashes_if_enough, plain};
+use crate::agent::cache;
+use crate::agent::event::edit::{Change, Edit, FileEdit};
 use crate::client::dirs;
-use crate::kept::{Act, Files, Manner, may_copy};
+use crate::forecast;
+use crate::kept::{Act, Files, Manner};
 use crate::protocol::request::{HookAnswer, TriedMerge};
-use crate::protocol::{ChangeKind, ContentHash, DiffText, FileChange, Product, RepoPath, secrets};
-use crate::protocol::{CheckoutId, Culprit, Notice, Timestamp, Unseen};
-use crate::{forecast, radar};
+use crate::protocol::{
+    CheckoutId, ContentHash, Culprit, DiffText, FileChange, Notice, RepoPath, Timestamp, Unseen,
+};
 
 /// As many as one request can carry. An edit of more is refused, since it could not be checked.
 pub const MAX_FILES: usize = 2_000;
-/// Past this many names and imports in one edit, its further files are reported without theirs.
-const MAX_NAMES: usize = 1_500;
-/// Past this many files, an edit's further ones are not parsed.
-const MAX_PARSED: usize = 200;
-/// Protocol 1's limit on each side of a streamed diff.
-const DIFF_CHARS: usize = 4_000;
 
 /// What makes an edit.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -42,125 +36,6 @@ fn manner_of(file: &FileEdit, is_destination: bool) -> Manner {
         Change::Delete => Manner::Delete,
         Change::Write(_) | Change::Overwrite => Manner::Overwrite,
         Change::Replace(_) | Change::Patch(_) | Change::Unknown => Manner::InPlace,
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-enum Content {
-    Absent,
-    Bytes(Vec<u8>),
-    /// Too large to read, or changed in a way that we cannot work out.
-    Unknown,
-}
-
-impl Content {
-    fn on_disk(checkout: &Checkout, path: &RepoPath) -> Self {
-        match checkout.read(path) {
-            Some(bytes) => Self::Bytes(bytes),
-            None if checkout.absolute(path).exists() => Self::Unknown,
-            None => Self::Absent,
-        }
-    }
-
-    fn bytes(&self) -> Option<&[u8]> {
-        if let Self::Bytes(bytes) = self { Some(bytes) } else { None }
-    }
-
-    fn changed_by(&self, change: &Change) -> Self {
-        if *self == Self::Unknown {
-            return Self::Unknown;
-        }
-        match change.apply(self.bytes()) {
-            Outcome::Text(text) => Self::Bytes(text.into()),
-            Outcome::Deleted => Self::Absent,
-            Outcome::Unknown => Self::Unknown,
-        }
-    }
-
-    fn hash(&self) -> Option<ContentHash> {
-        self.bytes().map(ContentHash::of)
-    }
-
-    fn put_in_cache(&self, context: &HookContext, path: &RepoPath) {
-        if let Some((hash, bytes)) = self.hash().zip(self.bytes()) {
-            cache::put(&context.connection.dirs, path, &hash, bytes);
-        }
-    }
-}
-
-/// What the room is told of each file, within the size of one request.
-fn describe_all<'a>(checkout: &Checkout, all: impl Iterator<Item = &'a Versions>) -> Vec<FileChange> {
-    let mut names = 0;
-    let describe = |(index, versions): (usize, &Versions)| {
-        if index >= MAX_PARSED || names >= MAX_NAMES {
-            let (before, after) = (versions.before.hash(), versions.after.hash());
-            return FileChange { path: versions.path.clone(), before, after, ..FileChange::default() };
-        }
-        let change = versions.describe(checkout);
-        names += change.symbols.len() + change.imports.len();
-        change
-    };
-    all.enumerate().map(describe).collect()
-}
-
-struct Versions {
-    path: RepoPath,
-    before: Content,
-    after: Content,
-    /// Its text goes to another path.
-    moved_away: bool,
-    /// The edit replaces or deletes it whole, and so may drop lines that it does not name.
-    is_replaced: bool,
-    /// `before` is its latest kept version.
-    is_kept: bool,
-}
-
-impl Versions {
-    fn describe(&self, checkout: &Checkout) -> FileChange {
-        let (before, after) = match (&self.before, &self.after) {
-            // With one side unknown, the other still gives the imports, and no symbol is named.
-            (Content::Unknown, known) | (known, Content::Unknown) => (known.bytes(), known.bytes()),
-            (before, after) => (before.bytes(), after.bytes()),
-        };
-        let mut change = radar::describe_edit(checkout, &self.path, before, after);
-        if self.before == Content::Unknown {
-            change.before = None;
-        }
-        for symbol in change.symbols.iter_mut().filter(|_| self.moved_away) {
-            (symbol.kind, symbol.destructive) = (ChangeKind::Moved, true);
-        }
-        change
-    }
-
-    /// Whether the hook after the edit will be sent these exact bytes. An agent that sends the earlier
-    /// text of a file does so with plain line ends, and not for a notebook.
-    fn comes_back(&self, product: Product) -> bool {
-        let text = self.before.bytes().and_then(|bytes| str::from_utf8(bytes).ok());
-        products::named(product.as_str()).is_some_and(|agent| agent.sends_original())
-            && self.after != Content::Unknown
-            && text.is_some_and(|text| plain(text) == text)
-    }
-
-    /// The lines from the first change to the last.
-    fn diff_text(&self) -> Option<DiffText> {
-        fn lines(content: &Content) -> Option<Vec<&str>> {
-            let text = str::from_utf8(content.bytes().unwrap_or_default()).ok();
-            Some(text.filter(|_| *content != Content::Unknown)?.lines().collect())
-        }
-        if [&self.before, &self.after]
-            .iter()
-            .any(|side| !may_copy(&self.path, side.bytes().unwrap_or_default()))
-        {
-            return None;
-        }
-        let (before, after) = (lines(&self.before)?, lines(&self.after)?);
-        let head = before.iter().zip(&after).take_while(|(old, new)| old == new).count();
-        let ends = before[head..].iter().rev().zip(after[head..].iter().rev());
-        let tail = ends.take_while(|(old, new)| old == new).count();
-        let sides = [before, after].map(|lines| secrets::mask(&lines[head..lines.len() - tail].join("\n")));
-        let truncated = sides.iter().any(|side| side.chars().count() > DIFF_CHARS);
-        let [before, after] = sides.map(|side| side.chars().take(DIFF_CHARS).collect());
-        Some(DiffText { before, after, truncated, edits: 1 })
     }
 }
 
@@ -245,14 +120,7 @@ impl Proposal {
         }
         let before = Content::on_disk(checkout, &path);
         let is_kept = before != Content::Unknown && self.kept.keep(&path, before.hash().as_ref());
-        self.files.push(Versions {
-            path,
-            after: before.clone(),
-            before,
-            moved_away: false,
-            is_replaced,
-            is_kept,
-        });
+        self.files.push(Versions { is_replaced, is_kept, ..Versions::of(path, before.clone(), before) });
         self.files.last_mut()
     }
 
@@ -260,8 +128,13 @@ impl Proposal {
         self.files.is_empty()
     }
 
-    pub fn changes(&self, context: &HookContext) -> Vec<FileChange> {
-        describe_all(&context.connection.checkout, self.files.iter())
+    /// As much as the gate needs.
+    pub async fn changes(&self, context: &HookContext) -> Vec<FileChange> {
+        hashes_if_enough(context, &self.files).await.unwrap_or_else(|| self.described(context))
+    }
+
+    pub fn described(&self, context: &HookContext) -> Vec<FileChange> {
+        describe_all(&context.connection.checkout, &self.files)
     }
 
     pub fn dangers(&self, context: &HookContext) -> Dangers {
@@ -326,14 +199,26 @@ impl Proposal {
     }
 }
 
-/// Keeps what an edit did, and describes that. Second come the files that it left as they were.
-/// `name` is the tool or the command, for a loss to be put down to.
-pub fn written(
-    context: &HookContext,
-    edit: &Edit,
-    by: Source,
-    name: &str,
-) -> (Vec<FileChange>, Vec<RepoPath>) {
+/// What an edit did to its files.
+pub struct Written {
+    pub changed: Vec<Versions>,
+    /// For each of those, the text that the room asked for.
+    diffs: Vec<Option<DiffText>>,
+    pub unchanged: Vec<RepoPath>,
+}
+
+impl Written {
+    pub fn with_diffs(&self, changes: Vec<FileChange>) -> Vec<FileChange> {
+        changes
+            .into_iter()
+            .zip(&self.diffs)
+            .map(|(change, diff)| FileChange { diff: diff.clone(), ..change })
+            .collect()
+    }
+}
+
+/// Keeps what an edit did. `name` is the tool or the command, for a loss to be put down to.
+pub fn written(context: &HookContext, edit: &Edit, by: Source, name: &str) -> Written {
     let checkout = &context.connection.checkout;
     let (kept, editor) = (
         context.store().files(checkout),
@@ -367,7 +252,7 @@ pub fn written(
             (before != Content::Unknown).then(|| before.bytes()),
         );
         let moved_away = !is_destination && file.moved_to.is_some() && after == Content::Absent;
-        let versions = Versions { path, before, after, moved_away, is_replaced: false, is_kept: true };
+        let versions = Versions { moved_away, ..Versions::of(path, before, after) };
         diffs.push(
             pending
                 .filter(|pending| pending.stream_diff && diffs.len() < MAX_PARSED)
@@ -375,8 +260,7 @@ pub fn written(
         );
         changed.push(versions);
     }
-    let described = describe_all(checkout, changed.iter()).into_iter().zip(diffs);
-    (described.map(|(change, diff)| FileChange { diff, ..change }).collect(), unchanged)
+    Written { changed, diffs, unchanged }
 }
 
 /// The files of an edit that did not apply.
@@ -410,8 +294,4 @@ fn earlier_content(at_the_gate: Option<Content>, source: Option<&FileEdit>, afte
         at_the_gate.filter(|content| original.is_none_or(|original| says_the_same(content, original)));
     let told = || original.map(String::from).or_else(|| source?.change.undo(after.bytes()?));
     confirmed.or_else(|| Some(Content::Bytes(told()?.into()))).unwrap_or(Content::Unknown)
-}
-
-fn plain(text: &str) -> Cow<'_, str> {
-    unix_lines(text.trim_start_matches('\u{feff}'))
 }

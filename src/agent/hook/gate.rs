@@ -41,7 +41,7 @@ pub async fn pass(context: &HookContext, edit: &Edit, source: Source) -> Reply {
         }
         let gate = Gate {
             actor: context.actor.clone(),
-            files: proposal.changes(context),
+            files: proposal.changes(context).await,
             risks: dangers.risks(),
             unseen: proposal.unseen(context),
             unexamined: proposal.unexamined(),

@@ -21,19 +21,22 @@ pub struct Dangers {
     found: Vec<(Risk, Vec<RepoPath>)>,
     /// The uncommitted files that it would discard or stash, whoever's they are.
     pub discards: Vec<FileKey>,
+    /// Why some of the command could not be looked into.
+    pub failure: Option<GitError>,
 }
 
 /// The files of one owner that one kind of hazard reaches in one checkout, and when the oldest work in them was done.
 type Reached = BTreeMap<(PathBuf, RiskKind, Option<Author>), (Checkout, BTreeSet<RepoPath>, Timestamp)>;
 
 impl Dangers {
-    /// Of those hazards that lie in the clone of `context`. One that git cannot look into is let be.
+    /// Of those hazards that lie in the clone of `context`.
     pub fn of_command(context: &HookContext, effects: &Effects) -> Self {
         let mut search = Search { context, reached: Reached::new(), discards: Vec::new(), stashed: 0 };
-        for hazard in effects.hazards.iter().take(MAX_HAZARDS) {
-            search.add(hazard).unwrap_or_else(|error| tracing::debug!("a command is not guarded: {error}"));
+        let mut failure = None;
+        for Hazard { folder, kind, reach } in effects.hazards.iter().take(MAX_HAZARDS) {
+            failure = search.add(folder, *kind, reach).err().or(failure);
         }
-        let mut dangers = Self { found: Vec::new(), discards: search.discards };
+        let mut dangers = Self { found: Vec::new(), discards: search.discards, failure };
         dangers.discards.truncate(MAX_ANNOUNCED);
         for ((_, kind, owner), (checkout, paths, since)) in search.reached {
             dangers.add(
@@ -122,15 +125,15 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    fn add(&mut self, Hazard { folder, kind, reach }: &Hazard) -> Result<(), GitError> {
+    fn add(&mut self, folder: &Path, kind: RiskKind, reach: &Reach) -> Result<(), GitError> {
         let here = self.context.checkout_in_clone(folder);
         match (reach, here) {
             (Reach::Paths(paths), _) => self.removal(paths),
             (_, None) => Ok(()),
             (Reach::Files { among, pathspecs }, Some(here)) => {
                 let paths = matching(&here, folder, pathspecs, *among)?;
-                self.stashed += usize::from(*kind == RiskKind::Stash && !paths.is_empty());
-                self.files(&here, *kind, &paths)
+                self.stashed += usize::from(kind == RiskKind::Stash && !paths.is_empty());
+                self.files(&here, kind, &paths)
             }
             (Reach::Staged { except }, Some(here)) => {
                 let is_unstaged = |path: &RepoPath| {
@@ -138,7 +141,7 @@ impl Search<'_> {
                 };
                 let mut paths = matching(&here, folder, &[], Among::Staged)?;
                 paths.retain(|path| !is_unstaged(path));
-                self.files(&here, *kind, &paths)
+                self.files(&here, kind, &paths)
             }
             (Reach::Worktree(name), Some(here)) => {
                 let is_named = |root: &Path| {
@@ -158,12 +161,31 @@ impl Search<'_> {
                 let own = self.stashed;
                 let mut named =
                     entries.filter(|(index, _)| number.is_none_or(|number| number == index + own));
-                named.try_for_each(|(_, entry)| self.commit(&here, *kind, &entry))
+                named.try_for_each(|(_, entry)| self.commit(&here, kind, &entry))
             }
-            (Reach::Head, Some(here)) => here.head()?.map_or(Ok(()), |head| self.commit(&here, *kind, &head)),
+            (Reach::NestedWorktrees { below, ignored_too }, Some(here)) => {
+                let below: Vec<PathBuf> = below.iter().filter_map(|path| path.canonicalize().ok()).collect();
+                let is_cleaned = |tree: &Checkout| {
+                    below.iter().any(|path| tree.root().starts_with(path))
+                        && here
+                            .relative(tree.root())
+                            .is_some_and(|path| *ignored_too || !here.is_ignored(&path))
+                };
+                let nested = here.worktrees().into_iter().filter(|tree| *tree != here && is_cleaned(tree));
+                self.removal(&nested.map(|it| it.root().to_owned()).collect::<Vec<_>>())
+            }
+            (Reach::IfConfigured(settings, reach), Some(here)) => {
+                let first_set = settings.iter().find_map(|key| here.is_configured(key).transpose());
+                if first_set.transpose()? == Some(true) { self.add(folder, kind, reach) } else { Ok(()) }
+            }
+            (Reach::BranchOrFile(name), Some(here)) => match here.can_switch_to(name)? {
+                true => self.add(folder, kind, &Reach::Branch(Some(name.clone()))),
+                false => Ok(()),
+            },
+            (Reach::Head, Some(here)) => here.head()?.map_or(Ok(()), |head| self.commit(&here, kind, &head)),
             (Reach::Branch(branch), Some(here)) => {
                 if branch.is_none() || branch.as_deref() != here.branch().as_deref() {
-                    self.note(&here, *kind, None, [], Timestamp::default());
+                    self.note(&here, kind, None, [], Timestamp::default());
                 }
                 Ok(())
             }

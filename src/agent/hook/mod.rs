@@ -4,16 +4,20 @@
 //!
 //! Example: before an edit, `dispatch` hands the input to `gate`. That has `files` apply the edit in
 //! memory, asks the room through `requests`, and waits while the answer is "wait". After the edit,
-//! `files` compares the two versions, and the room is told what changed.
+//! `files` compares the two versions, and the room is told what changed. A large file that meets nobody
+//! is parsed after the agent has gone on: see `nearby` and `deferred`.
 
 mod commands;
 mod commit;
 mod connection;
 mod context;
+mod deferred;
 mod dispatch;
+mod edited;
 mod files;
 mod gate;
 mod guard;
+mod nearby;
 mod parents;
 mod payload;
 mod places;
@@ -24,12 +28,14 @@ mod reports;
 mod requests;
 mod shell;
 mod unchecked;
+mod versions;
 mod wake;
 mod watchdog;
 
 use std::io::Read;
 use std::time::Duration;
 
+pub use deferred::FLAG as DEFERRED_FLAG;
 pub use protocol1::acknowledge;
 
 use self::context::HookContext;
@@ -43,6 +49,9 @@ use crate::protocol::request::Listeners;
 
 /// An agent writes its payload at once, so a longer wait means that stdin will never close.
 const PAYLOAD_LIMIT: Duration = Duration::from_secs(10);
+
+/// The session's next hook waits for it, within a deadline of its own.
+const DEFERRED_LIMIT: Duration = Duration::from_secs(10);
 
 /// The arguments of `hook`.
 #[derive(Debug, Default)]
@@ -79,6 +88,12 @@ pub fn run(invocation: &Invocation, stdin: impl Read) -> Option<String> {
     }
     let reply = input.and_then(|input| answer(input, product, (dialect.listeners)(event), &watchdog));
     Some((dialect.encode)(event, &reply.unwrap_or_default())?.to_string())
+}
+
+/// Sends the report that a hook has handed over to this process.
+pub fn send_deferred() {
+    let _watchdog = Watchdog::start(DEFERRED_LIMIT);
+    block_on(deferred::send_from_stdin());
 }
 
 /// Call it right after printing what [`run`] gave: only then do the messages in it count as heard.

@@ -6,6 +6,7 @@ use super::shell::{Effects, Reach};
 use crate::agent::cache;
 use crate::agent::event::{Event, HookInput, Tool};
 use crate::checkout::Checkout;
+use crate::kept::Store;
 use crate::machine::{Dirs, dirs};
 
 const MAX_CHECKOUTS: usize = 8;
@@ -31,11 +32,33 @@ pub fn checkouts(
             found.extend(Checkout::discover(&path).filter(|checkout| !found.contains(checkout)));
         }
     }
+    if let Some(effects) = effects {
+        let inside =
+            inside_removed_folders(effects, own).into_iter().filter(|checkout| !found.contains(checkout));
+        found.extend(inside.take(MAX_CHECKOUTS).collect::<Vec<_>>());
+    }
     if stays {
         found.retain(|checkout| Some(checkout) != own);
         found.extend(own.cloned());
     }
     found
+}
+
+/// Other repositories' work trees that have had uncommitted work, below the folders that a command removes.
+fn inside_removed_folders(effects: &Effects, own: Option<&Checkout>) -> Vec<Checkout> {
+    let removed = effects.hazards.iter().flat_map(|hazard| match &hazard.reach {
+        Reach::Paths(paths) => &paths[..],
+        _ => &[],
+    });
+    let folders: Vec<PathBuf> =
+        removed.filter(|path| path.is_dir()).filter_map(|path| path.canonicalize().ok()).collect();
+    let Some(dirs) = Dirs::from_env().ok().filter(|_| !folders.is_empty()) else { return Vec::new() };
+    let mut inside = Store::of(&dirs).all_files();
+    inside.retain(|files| {
+        folders.iter().any(|folder| files.root().starts_with(folder))
+            && own.is_none_or(|own| own.common_dir() != files.common_dir())
+    });
+    inside.iter().filter_map(|files| Checkout::discover(files.root())).collect()
 }
 
 fn files_of(tool: &Tool) -> Vec<PathBuf> {
@@ -80,9 +103,13 @@ fn main_checkout_note(input: &HookInput) -> Option<PathBuf> {
 
 /// A linked worktree may be removed before the turn ends, and the room must still hear of that end.
 pub fn note_main_checkout(input: &HookInput, own: &Checkout) {
-    let main = own.common_dir().parent().filter(|_| own.git_dir() != own.common_dir());
-    if let Some((file, main)) = main_checkout_note(input).zip(main) {
-        let _ = dirs::save(&file, &main);
+    let Some(file) =
+        main_checkout_note(input).filter(|file| own.git_dir() != own.common_dir() && !file.exists())
+    else {
+        return;
+    };
+    if let Some(main) = own.worktrees().iter().find(|other| *other != own) {
+        let _ = dirs::save(&file, &main.root());
     }
 }
 

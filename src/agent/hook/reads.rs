@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::connection::Connection;
 use super::context::{HookContext, READ_WAIT, locate};
+use super::nearby::can_skip_parsing;
 use crate::agent::cache;
 use crate::agent::event::{Extent, Reply};
 use crate::kept::{Act, FileKey};
@@ -32,24 +33,27 @@ pub async fn before_reading(context: &HookContext, paths: &[PathBuf]) -> Reply {
     context.reply(&answer, None)
 }
 
-pub fn seen(context: &HookContext, paths: &[PathBuf], extent: Extent) -> Vec<FileSeen> {
+pub async fn seen(context: &HookContext, paths: &[PathBuf], extent: Extent) -> Vec<FileSeen> {
     let Connection { dirs, checkout, .. } = &context.connection;
-    let describe = |path: &RepoPath| {
-        let Some(bytes) = checkout.read(path) else {
-            return checkout
-                .regular_file(path)
-                .map(|_| FileSeen { path: path.clone(), ..FileSeen::default() });
-        };
-        let seen = radar::describe_file(checkout, path, &bytes);
-        cache::put(dirs, path, &seen.content.clone().unwrap_or_else(|| ContentHash::of(&bytes)), &bytes);
-        Some(seen)
-    };
     // Only a whole read entitles an agent to write over what others have put in the file.
     let whole = paths.iter().take(MAX_READ).filter(|_| extent == Extent::Whole);
     for path in whole.filter_map(|path| context.inside(path)) {
         context.log(Act::Read(FileKey::of(&checkout.absolute(&path))));
     }
-    located(context, paths).iter().filter_map(describe).collect()
+    let mut files = Vec::new();
+    for path in located(context, paths) {
+        let Some(bytes) = checkout.read(&path) else {
+            files.extend(checkout.regular_file(&path).map(|_| FileSeen { path, ..FileSeen::default() }));
+            continue;
+        };
+        let hash = ContentHash::of(&bytes);
+        cache::put(dirs, &path, &hash, &bytes);
+        files.push(match can_skip_parsing(context, &[(&path, &bytes)]).await {
+            true => FileSeen { path, content: Some(hash), ..FileSeen::default() },
+            false => radar::describe_file(checkout, &path, &bytes),
+        });
+    }
+    files
 }
 
 fn located(context: &HookContext, paths: &[PathBuf]) -> Vec<RepoPath> {

@@ -18,7 +18,7 @@ pub struct Host {
     checkout: Option<Checkout>,
     /// Used unless the client names its own. With hooks, the room knows better anyway.
     session: SessionId,
-    sources: Arc<Mutex<radar::Cache>>,
+    sources: Arc<radar::Cache>,
     claims: Arc<Mutex<Vec<(Client, ReleaseClaims)>>>,
 }
 
@@ -32,7 +32,7 @@ pub struct Caller {
     pub shares_hints: bool,
     pub checkout: Option<Checkout>,
     timeout: Duration,
-    sources: Arc<Mutex<radar::Cache>>,
+    sources: Arc<radar::Cache>,
     claims: Arc<Mutex<Vec<(Client, ReleaseClaims)>>>,
 }
 
@@ -157,7 +157,7 @@ impl Caller {
     /// Who uses `symbols` in this checkout. `None` when there is none to search.
     pub async fn dependents(&self, symbols: &[Symbol]) -> Option<Vec<UseSite>> {
         let (checkout, sources, symbols) = (self.checkout.clone()?, self.sources.clone(), symbols.to_vec());
-        let search = move || radar::dependents(&checkout, &symbols, &mut lock(&sources));
+        let search = move || radar::dependents(&checkout, &symbols, &sources);
         tokio::task::spawn_blocking(search).await.ok()?.ok()
     }
 }

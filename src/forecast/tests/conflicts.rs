@@ -140,3 +140,14 @@ fn hunks_give_both_sides_the_base_and_each_sides_own_lines() {
     };
     assert_eq!([proposed("f 20\n"), proposed("f 10\n")], [true, false]);
 }
+
+#[test]
+fn a_known_outcome_does_not_outlive_the_attributes_that_gave_it() {
+    let repo = Repo::new(&["a", "b"]);
+    ["a", "b"].iter().for_each(|name| repo.edit(name, "f", 3, name));
+    let mut forecaster = repo.forecaster("main");
+    assert_eq!(trouble(&forecaster.survey(&Options::default()).unwrap()), ["a+b conflict f"]);
+    repo.write("main", ".gitattributes", "f merge=union\n");
+    repo.commit("main");
+    assert_eq!(trouble(&forecaster.survey(&Options::default()).unwrap()), repo.trouble());
+}

@@ -95,3 +95,31 @@ fn what_a_person_saves_while_an_agents_tests_run_is_not_the_agents_to_write_over
     scene.is_quiet();
     assert_eq!(scene.files().unseen(&scene.tree, &path("a"), &agent("bo"), Some(POEM)).len(), 1);
 }
+
+#[test]
+fn a_moved_worktree_has_lost_nothing() {
+    let mut scene = Scene::with(&[("a", POEM)]);
+    scene.edit("ann", "a", "one little apple", "one golden quince");
+    scene.script("bo", "git worktree move . ../moved");
+    scene.is_quiet();
+}
+
+#[test]
+fn hand_work_that_is_wiped_while_a_script_runs_in_another_worktree_is_lost() {
+    for (command, script, lost) in [
+        ("sh tidy.sh", "git checkout -q .", 1),
+        ("cargo test", "git checkout -q .", 0),
+        ("sh tidy.sh", "sed -i.tmp 's/six black olives/seven figs/' a; rm a.tmp", 0),
+    ] {
+        let mut scene = Scene::with(&[("a", POEM)]);
+        scene.run(None, "", "echo six black olives >> a");
+        scene.is_quiet();
+        let runs_in = vec![FileKey::of(scene.clone.root())];
+        scene
+            .files()
+            .log(&agent("bo"), Act::Opened { command: command.into(), runs_in, discards: Vec::new() });
+        scene.run(None, "", script);
+        scene.files().log(&agent("bo"), Act::Closed);
+        assert_eq!(scene.losses().len(), lost, "{script}");
+    }
+}

@@ -65,6 +65,9 @@ pub enum HookEvent {
     ToolUsed,
     PermissionAsked {
         about: Option<String>,
+        /// The edit that waits for it, if it is one.
+        #[serde(default)]
+        files: Vec<FileChange>,
     },
     /// A stop or an interrupt.
     TurnOver,
@@ -117,6 +120,22 @@ impl HookAnswer {
 pub struct ConfirmHeard {
     pub developer: Developer,
     pub messages: Vec<MessageId>,
+}
+
+/// Could the names in these files matter to anyone just now? It changes nothing.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct WhatIsNear {
+    pub actor: Actor,
+    pub paths: Vec<RepoPath>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Nearby {
+    /// Someone else's work is in one of the files, or the agent has something to hear.
+    Something,
+    /// A text that spells none of these meets nobody.
+    OnlyNames(Vec<SymbolName>),
 }
 
 /// May this edit go ahead? Repeating it while it waits changes nothing.

@@ -35,6 +35,7 @@ macro_rules! for_each_request {
     ($callback:ident) => {
         $callback! {
             Signal -> HookAnswer, "signal", Agent, actor.developer;
+            WhatIsNear -> Nearby, "near", Agent, actor.developer;
             Gate -> Ruling, "gate", Agent, actor.developer;
             Edited -> HookAnswer, "edited", Agent, actor.developer;
             AwaitTurn -> TurnStatus, "await-way", Agent, actor.developer;

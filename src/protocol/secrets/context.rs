@@ -14,7 +14,10 @@ const AUTH_SCHEMES: &str = "bearer basic token";
 /// What ends a sentence about a password without being one.
 const NOT_PASSWORDS: &str = "wrong empty blank null none nil string str text invalid valid correct incorrect optional \
     weak strong short long unset set there here fine ok true false visible hidden secret unknown gone same reset \
-    sent shown kept lost public mandatory plaintext undefined";
+    sent shown kept lost public mandatory plaintext undefined stale fresh good dead present absent available \
+    broken different random unique opaque private secure safe read written stolen live active next last";
+/// Before `key`, these make it a credential.
+const KINDS_OF_KEY: &str = "api access secret license licence signing encryption";
 /// Programs that take a password after a short flag, each with that flag.
 const PASSWORD_FLAGS: [(&str, &str); 4] = [
     ("mysql mysqldump mysqladmin mariadb sshpass mongo mongosh mongodump login 7z cqlsh smbclient", "-p"),
@@ -50,7 +53,7 @@ pub fn secrets_in(text: &str) -> Vec<&str> {
             secrets.push(value_at(&after[" by ".len()..]).0);
         } else if let Some(name) = Name::of(word.trim_end_matches('.')).filter(|_| !is_in_path(before, after))
         {
-            secrets.extend(name.assigned(after).or_else(|| name.stated(after)));
+            secrets.extend(name.assigned(after).or_else(|| name.stated(before, after)));
             secrets.extend(name.nearby(before, after).filter(|_| !word.ends_with('.')));
         }
     }
@@ -168,8 +171,8 @@ impl<'a> Name<'a> {
         (counts && !is_reference(value)).then_some(value)
     }
 
-    /// `password hunter22`, `the password is swordfish`, `PIN: 4711`.
-    fn stated(&self, after: &'a str) -> Option<&'a str> {
+    /// `password hunter22`, `the password is swordfish`, `PIN: 4711`, `api key: swordfish`.
+    fn stated(&self, before: &str, after: &'a str) -> Option<&'a str> {
         let mut rest = after.trim_start();
         let mut is_announced = false;
         while let Some(further) =
@@ -186,27 +189,41 @@ impl<'a> Name<'a> {
         let is_number = value.len() >= 4 && value.bytes().all(|byte| byte.is_ascii_digit());
         let is_prose =
             is_listed(NOT_PASSWORDS, value) || ["ed", "ing", "ly"].iter().any(|end| value.ends_with(end));
-        let is_bare_word = is_announced
-            && ends_clause
-            && !self.is_ambiguous
-            && value.len() >= 4
-            && !is_prose
-            && !is_code(value);
+        let is_bare_word = is_announced && ends_clause && value.len() >= 4 && !is_prose && !is_code(value);
+        // A capital starts a type, as in `token: String`.
+        let is_worded_key = is_bare_word
+            && !self.is_password
+            && self.names_a_key(before)
+            && value.starts_with(|c: char| c.is_ascii_lowercase())
+            && value.len() >= 6
+            && !is_listed("string number boolean object bigint", value)
+            && Self::of(value).is_none();
         let is_gibberish = value.len() >= 10
             && randomness(value) > 0
             && !value.contains(['_', '-'])
             && !is_code(value)
             && !is_hex(value)
             && !self.is_ambiguous;
-        let is_password =
-            self.is_password && (is_bare_word || (is_number && (is_announced || !self.is_ambiguous)));
+        let is_password = self.is_password
+            && ((is_bare_word && !self.is_ambiguous) || (is_number && (is_announced || !self.is_ambiguous)));
         let is_credential =
             self.word == "Bearer" && value.len() >= 8 && value.contains(|c: char| c.is_ascii_digit());
         (is_password
+            || is_worded_key
             || is_gibberish
             || is_credential
             || (looks_chosen(value) && (is_announced || !self.is_ambiguous)))
             .then_some(value)
+    }
+
+    /// `token`, `clientSecret` or `api key`, and not `signature` or `cache key`.
+    fn names_a_key(&self, before: &str) -> bool {
+        let word = self.word.to_ascii_lowercase();
+        let kind = before.split_whitespace().next_back().unwrap_or_default().to_ascii_lowercase();
+        match word.ends_with("key") {
+            true => !self.is_ambiguous || is_listed(KINDS_OF_KEY, &kind),
+            false => word.ends_with("token") || word.ends_with("secret"),
+        }
     }
 
     /// The words in the same sentence that look like secrets: `the key for staging is …`, `use … as the password`.

@@ -160,7 +160,7 @@ impl Resolver<'_> {
             Entity::Module(module) => self
                 .whole_export(&module)
                 .map_or(Entity::Module(module), |whole| self.follow_value(&whole.entity)),
-            followd => followd,
+            followed => followed,
         }
     }
 

@@ -7,10 +7,6 @@ use super::{Declared, Entity, Found, Resolver, View};
 use crate::code::{DEFAULT_EXPORT, Language, Module, Outline, Project, Reference, Root, WHOLE_EXPORT};
 use crate::protocol::{ContractSubject, RepoPath};
 
-fn lists_exports(file: &RepoPath) -> bool {
-    Language::of(file).is_some_and(|language| language.lists_exports)
-}
-
 impl Resolver<'_> {
     /// What `name` means inside `file`.
     pub(super) fn in_scope(&self, file: &RepoPath, name: &str) -> Found {
@@ -46,7 +42,7 @@ impl Resolver<'_> {
     }
 
     pub(super) fn whole_export(&self, module: &Module) -> Option<Found> {
-        let file = module.files.first().filter(|file| lists_exports(file))?;
+        let file = module.files.first().filter(|file| Language::lists_exports_in(file))?;
         // `module.exports = require("./other")` may go round in a circle.
         let whole = self.remember(&self.offered, Declared::new(file, ""), Entity::Missing.into(), || {
             let whole = self.offered_by(file, WHOLE_EXPORT);
@@ -154,10 +150,12 @@ impl Resolver<'_> {
                 let mut exports = outline.exports.iter().filter(|export| export.name == name);
                 let known = exports.clone().rfind(|export| export.target.root != Root::Unknown);
                 match known.or_else(|| exports.next()) {
-                    Some(export) if lists_exports(file) || export.target != Reference::name(name) => {
+                    Some(export)
+                        if Language::lists_exports_in(file) || export.target != Reference::name(name) =>
+                    {
                         self.resolve(file, &export.target)
                     }
-                    None if lists_exports(file) => absent_from(&outline),
+                    None if Language::lists_exports_in(file) => absent_from(&outline),
                     // A package's files share their declarations, and keep their imports to themselves.
                     _ if outline.declared(name).next().is_none() && self.package(file).is_some() => {
                         absent_from(&outline)
@@ -210,7 +208,7 @@ impl Resolver<'_> {
     /// What the globs of a file bring into its own scope, or (`from_outside`) pass on.
     fn globs_of(&self, file: &RepoPath, from_outside: bool) -> Rc<[Entity]> {
         self.remember(&self.globs, (file.clone(), from_outside), Rc::default(), || {
-            let marks: &[&str] = if lists_exports(file) {
+            let marks: &[&str] = if Language::lists_exports_in(file) {
                 &["export *", "export*", "export type *", "require("]
             } else {
                 &["*"]

@@ -139,7 +139,7 @@ impl Fixture {
             &Version { files: &self.ours, base: &self.base },
             &"base".into(),
             &changed,
-            &mut Cache::default(),
+            &Cache::default(),
         )
         .unwrap()
     }

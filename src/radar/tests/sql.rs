@@ -136,3 +136,15 @@ fn a_table_of_another_schema_is_another_table() {
     let rebuild = "DROP TABLE audit.users; ALTER TABLE audit.fresh RENAME TO users;";
     check(&repository.replace("BREAKS", ""), &[Write(NEXT, rebuild)], &[]);
 }
+
+#[test]
+fn a_dropped_materialized_view_is_found_after_a_raw_string_that_ends_in_a_backslash() {
+    let repository = r#"
+        --- db/migrations/0001_start.sql
+        CREATE MATERIALIZED VIEW totals AS SELECT 1;
+        --- app.rs
+        const DRIVE: &str = r"C:\";
+        fn all() { query("SELECT * FROM totals WHERE id = ?"); } // BREAKS
+        "#;
+    check(repository, &[Write(NEXT, "DROP MATERIALIZED VIEW totals;")], &["totals removed"]);
+}

@@ -4,6 +4,7 @@
 //! 12 to 14. Elsewhere it hears how the names match. Nothing here stops an edit.
 
 mod collisions;
+mod nearby;
 
 pub use collisions::end_of_turn;
 
@@ -241,7 +242,7 @@ fn advise_on_file(room: &mut Room, agent: &Agent, file: &FileChange) -> Vec<Noti
         news.push((Finding::Standing(decision.id.clone()), Notice::Standing(decision)));
     }
     for work in overlap::unmerged_elsewhere(room, agent, &file.path).take(UNMERGED_PER_FILE) {
-        let OpenWork { path, developer, branch, task, commit, at, .. } = work.clone();
+        let OpenWork { path, developer, agent_name, branch, task, commit, at, .. } = work.clone();
         let finding =
             Finding::Unmerged { path: path.clone(), developer: developer.clone(), branch: branch.clone() };
         news.push((
@@ -249,6 +250,7 @@ fn advise_on_file(room: &mut Room, agent: &Agent, file: &FileChange) -> Vec<Noti
             Notice::Unmerged {
                 path,
                 developer,
+                agent_name,
                 branch,
                 task,
                 commit,

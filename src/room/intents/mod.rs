@@ -9,6 +9,7 @@ mod declared;
 pub use classes::{classify, meetings};
 pub use declared::{declare, record_episode};
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use crate::protocol::*;
@@ -80,8 +81,11 @@ pub fn confirm(room: &mut Room, agent: &Agent, targets: Vec<Target>) {
         .into_iter()
         .find(|intent| intent.stage == Stage::Confirmed && intent.pool == pool);
     let mut intent = earlier.unwrap_or_else(|| new_intent(room, agent, Stage::Confirmed, Vec::new(), None));
+    let mut places: HashMap<Symbol, usize> =
+        intent.targets.iter().map(|known| known.symbol.clone()).zip(0..).collect();
     for target in targets {
-        match intent.targets.iter_mut().find(|known| known.symbol == target.symbol) {
+        let place = *places.entry(target.symbol.clone()).or_insert(intent.targets.len());
+        match intent.targets.get_mut(place) {
             Some(known) if (target.destructive, target.kind) > (known.destructive, known.kind) => {
                 *known = target
             }

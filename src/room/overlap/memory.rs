@@ -6,12 +6,6 @@ use super::collisions::{rate_apart, withdraw};
 use crate::protocol::*;
 use crate::room::{Room, intents};
 
-fn open_work_on<'a>(room: &'a Room, path: &RepoPath) -> impl Iterator<Item = &'a OpenWork> + use<'a> {
-    let path = path.clone();
-    let from_here = room.rows().open_work.range((path.clone(), Developer::default(), Branch::default())..);
-    from_here.map(|(_, work)| work).take_while(move |work| work.path == path)
-}
-
 pub fn remember_work(room: &mut Room, agent: &Agent, edit: &Touch, by_command: bool) {
     let Some(branch) = edit.place.branch.clone().filter(|branch| room.rows().settings.remembers(branch))
     else {
@@ -29,6 +23,9 @@ pub fn remember_work(room: &mut Room, agent: &Agent, edit: &Touch, by_command: b
         OpenWork {
             path,
             developer,
+            agent_name: (!agent.product.is_pseudo())
+                .then(|| room.rows().name_of(&agent.id))
+                .or(earlier.agent_name),
             branch,
             checkout: edit.place.checkout.clone(),
             task: edit.task.clone().or(earlier.task),
@@ -90,7 +87,7 @@ pub(super) fn mark_reverted(room: &mut Room, place: &Place, path: &RepoPath) {
 fn work_in(room: &Room, place: &Place, path: &RepoPath) -> Vec<OpenWork> {
     let is_here =
         |work: &&OpenWork| work.checkout == place.checkout && Some(&work.branch) == place.branch.as_ref();
-    open_work_on(room, path).filter(is_here).cloned().collect()
+    room.rows().open_work_on(path).filter(is_here).cloned().collect()
 }
 
 /// Work on other branches that is too old to collide, and that the agent's checkout does not have.
@@ -100,7 +97,7 @@ pub fn unmerged_elsewhere<'a>(
     path: &RepoPath,
 ) -> impl Iterator<Item = &'a OpenWork> + use<'a> {
     let settings = &room.rows().settings;
-    open_work_on(room, path).filter(move |work| {
+    room.rows().open_work_on(path).filter(move |work| {
         let is_ours_already =
             !work.changed_since_commit && room.rows().has_commit(&agent.place, work.commit.as_ref());
         Some(&work.branch) != agent.place.branch.as_ref()

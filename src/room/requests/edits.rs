@@ -19,7 +19,7 @@ impl Rule for Edited {
         if let Some(wait) = turns::wait_for(room, &agent.id, &paths) {
             turns::finish_wait(room, &wait);
         }
-        let mut answer = HookAnswer::default();
+        let (mut answer, mut targets) = (HookAnswer::default(), Vec::new());
         for (index, file) in files.into_iter().enumerate() {
             if self.listeners.model {
                 answer.for_model.extend(advice::advise_on_edit(room, &agent, &file));
@@ -42,9 +42,10 @@ impl Rule for Edited {
             if !agent.product.is_pseudo() {
                 overlap::see(room, &agent.id, &file.path, file.after.clone());
                 turns::finish_writing(room, &agent, &file);
-                intents::confirm(room, &agent, targets_of(&file));
+                targets.extend(targets_of(&file));
             }
         }
+        intents::confirm(room, &agent, targets);
         forecast::await_verdict(room, &agent, &paths);
         Ok(sessions::reply(room, &agent.id, self.listeners, answer))
     }

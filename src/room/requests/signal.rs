@@ -83,7 +83,9 @@ fn handle(
             agent.last_tool = room.ledger.current();
             agents::set_activity(room, agent, Activity::Working);
         }
-        HookEvent::PermissionAsked { about } => ask_permission(room, agent, about),
+        HookEvent::PermissionAsked { about, files } => {
+            ask_permission(room, agent, about, input::files(files)?)
+        }
         HookEvent::TurnOver | HookEvent::TurnFailed => {
             agent.has_failed = event == HookEvent::TurnFailed && agent.parent.is_none();
             if listeners.person {
@@ -132,11 +134,16 @@ fn start_session(room: &mut Room, agent: &mut Agent, cleared: bool) {
 }
 
 /// An edit that waits for its person keeps what it was given at the gate.
-fn ask_permission(room: &mut Room, agent: &mut Agent, about: Option<String>) {
+fn ask_permission(room: &mut Room, agent: &mut Agent, about: Option<String>, files: Vec<FileChange>) {
     // One prompt is announced more than once, and the first word is the most exact.
     if !matches!(agent.activity, Activity::Permission { .. }) {
         let about = input::prose(about, input::SUMMARY_CHARS);
         agents::set_activity(room, agent, Activity::Permission { about, dismissed: false });
+    }
+    let paths: Vec<_> = files.iter().map(|file| file.path.clone()).collect();
+    if !paths.is_empty() {
+        intents::drop_provisional(room, &agent.id, &paths);
+        intents::add_provisional(room, agent, files.iter().flat_map(intents::targets_of).collect());
     }
     turns::extend_writing(room, &agent.id, BUSY_SILENCE);
     intents::extend(room, &agent.id, Stage::Provisional, BUSY_SILENCE);

@@ -201,7 +201,7 @@ fn an_edit_that_is_never_reported_stops_counting() {
     let (a, b) = (agent("a", "main"), agent("b", "main"));
     let mut world = World::with(&[&a, &b]);
     world.gate(&a, &theirs());
-    world.signal(&a, HookEvent::PermissionAsked { about: None });
+    world.signal(&a, HookEvent::PermissionAsked { about: None, files: Vec::new() });
     world.wait(120);
     assert_eq!(world.rows().intents.len(), 1, "its person may still say yes");
 

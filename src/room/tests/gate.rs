@@ -167,7 +167,7 @@ fn a_prompt_and_a_failed_turn_stay_in_the_queue_while_their_agent_lives() {
     let host = Some(HostProcess { machine: "here".into(), pid: 7, started: 1 });
     let a = Actor { host, ..agent("a", "main") };
     let mut world = World::with(&[&a]);
-    world.signal(&a, HookEvent::PermissionAsked { about: None });
+    world.signal(&a, HookEvent::PermissionAsked { about: None, files: Vec::new() });
     world.wait(24 * 3_600);
     assert_eq!(world.queue(), [ItemKind::Attention]);
     world.signal(&a, HookEvent::TurnFailed);

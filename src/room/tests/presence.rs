@@ -86,7 +86,7 @@ fn hooks_and_mcp_are_one_agent_whichever_speaks_first() {
 fn presence_follows_the_hooks_and_then_the_silence() {
     let a = agent("a", "main");
     let mut world = World::with(&[&a]);
-    world.signal(&a, HookEvent::PermissionAsked { about: Some("npm publish".into()) });
+    world.signal(&a, HookEvent::PermissionAsked { about: Some("npm publish".into()), files: Vec::new() });
     assert_eq!((world.presence(&a), world.queue()), (Presence::WaitingForPerson, vec![ItemKind::Attention]));
     world.mail(&a);
     assert_eq!((world.presence(&a), world.queue()), (Presence::Working, vec![]));

@@ -100,7 +100,7 @@ fn step() -> impl Strategy<Value = Step> {
         HookEvent::ToolUsed,
         HookEvent::TurnFailed,
         HookEvent::CommandStarted { command: "make".into(), risks: Vec::new() },
-        HookEvent::PermissionAsked { about: None },
+        HookEvent::PermissionAsked { about: None, files: Vec::new() },
         HookEvent::Read { files: vec![FileSeen { path: path("f0.ts"), ..FileSeen::default() }] },
         HookEvent::Ended { reason: None },
     ];

@@ -5,17 +5,12 @@ use std::collections::BTreeMap;
 
 use super::minutes_ago;
 use crate::protocol::v1::{CheckQuery, OpenBranch, OpenFile, OwnBranch, Unmerged};
-use crate::protocol::{Branch, Developer, OpenWork, RepoPath, Rows, Timestamp};
+use crate::protocol::{Developer, OpenWork, RepoPath, Rows, Timestamp};
 
 const MAX_BRANCHES: usize = 8;
 const MAX_FILES: usize = 10;
 const MAX_OWN_FILES: usize = 50;
 const MAX_OWN_COMMITS: usize = 5;
-
-pub fn work_on<'a>(rows: &'a Rows, path: &'a RepoPath) -> impl Iterator<Item = &'a OpenWork> {
-    let from_here = rows.open_work.range((path.clone(), Developer::default(), Branch::default())..);
-    from_here.map(|(_, work)| work).take_while(move |work| work.path == *path)
-}
 
 /// Other developers' open work on a file, on other branches than the asker's, newest first.
 pub fn unmerged(rows: &Rows, path: &RepoPath, query: &CheckQuery, now: Timestamp) -> Vec<Unmerged> {
@@ -23,7 +18,7 @@ pub fn unmerged(rows: &Rows, path: &RepoPath, query: &CheckQuery, now: Timestamp
     let own_touches = rows
         .touches_of(path)
         .filter(|touch| rows.agents.get(&touch.agent).is_some_and(|agent| is_asker(&agent.developer)));
-    let own_work = work_on(rows, path).filter(|work| is_asker(&work.developer));
+    let own_work = rows.open_work_on(path).filter(|work| is_asker(&work.developer));
     let own_edit = own_touches.map(|touch| touch.at).chain(own_work.map(|work| work.at)).max();
     let describe = |work: &OpenWork| Unmerged {
         kind: "branch".into(),
@@ -44,7 +39,7 @@ pub fn unmerged(rows: &Rows, path: &RepoPath, query: &CheckQuery, now: Timestamp
     };
     let is_elsewhere =
         |work: &&OpenWork| !is_asker(&work.developer) && Some(&work.branch) != query.branch.as_ref();
-    let mut unmerged: Vec<_> = work_on(rows, path).filter(is_elsewhere).map(describe).collect();
+    let mut unmerged: Vec<_> = rows.open_work_on(path).filter(is_elsewhere).map(describe).collect();
     unmerged.sort_by_key(|work| Reverse(work.last_ts));
     unmerged
 }

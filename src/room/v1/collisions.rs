@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 
 use super::editors::{Editor, settlement};
+use super::minutes_ago;
 use super::period::Period;
-use super::{branches, minutes_ago};
 use crate::protocol::v1::{Collision, Collisions, CollisionsQuery, Party};
 use crate::protocol::{OpenWork, ReconcileMode, RepoPath, Rows, Timestamp};
 
@@ -99,7 +99,7 @@ fn of_asker(
             ..collision
         }
     };
-    branches::work_on(rows, path).filter(is_unmerged_rival).map(on_branch).collect()
+    rows.open_work_on(path).filter(is_unmerged_rival).map(on_branch).collect()
 }
 
 fn unmerged_party(work: &OpenWork, now: Timestamp) -> Party {

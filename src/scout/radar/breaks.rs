@@ -36,7 +36,7 @@ impl Reported {
         sites: &[Site],
         forecast: &Forecast,
         rows: &Rows,
-        cache: &mut Cache,
+        cache: &Cache,
     ) -> Result<(), GitError> {
         let mut found = BTreeMap::<ContractId, FoundBreak>::new();
         for (place, change, uses) in &site.broken {
@@ -83,7 +83,7 @@ impl Reported {
         site: &Site,
         contracts: &[&Contract],
         rows: &Rows,
-        cache: &mut Cache,
+        cache: &Cache,
         found: &mut BTreeMap<ContractId, FoundBreak>,
     ) -> Result<(), GitError> {
         let Some(reading) = site.reading.filter(|_| !contracts.is_empty()) else { return Ok(()) };

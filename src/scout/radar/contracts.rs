@@ -33,7 +33,7 @@ impl Published {
         site: &Site,
         sites: &[Site],
         rows: &Rows,
-        cache: &mut Cache,
+        cache: &Cache,
     ) -> Result<(), GitError> {
         let stored: Vec<&Contract> =
             rows.contracts.values().filter(|contract| contract.place == *site.place()).collect();
@@ -81,7 +81,7 @@ impl Published {
         Ok(())
     }
 
-    fn own_changes(&mut self, site: &Site, cache: &mut Cache) -> Result<Changes, GitError> {
+    fn own_changes(&mut self, site: &Site, cache: &Cache) -> Result<Changes, GitError> {
         let Some((reading, head)) =
             site.reading.and_then(|reading| Some((reading, reading.state.head.as_ref()?)))
         else {

@@ -25,7 +25,7 @@ const MAX_USES: usize = 200;
 const RETRY_AFTER_FAILURE: Duration = Duration::from_secs(30);
 
 pub fn run(shared: &Shared) {
-    let (mut cache, mut generation) = (Cache::default(), 0);
+    let (cache, mut generation) = (Cache::default(), 0);
     let mut known = BTreeMap::<CheckoutId, (contracts::Published, breaks::Reported)>::new();
     let mut measured = HashSet::new();
     while shared.radar.wait() {
@@ -35,21 +35,21 @@ pub fn run(shared: &Shared) {
             known.clear();
         }
         let objects = lock(&shared.objects).clone();
-        let sites = sites::of(&latest, objects.as_ref(), &room.rows, shared.shares_hand_edits());
+        let sites = sites::of(&latest, objects.as_ref(), &room.rows, shared.target.shares_hand_edits());
         known.retain(|id, _| sites.iter().any(|site| site.side.work.id == *id));
         // What git could not read stays as the room has it.
         let readable = || sites.iter().filter(|site| site.side.work.problem.is_none());
         let mut outcomes = Vec::new();
         for site in readable() {
             let (published, _) = known.entry(site.side.work.id.clone()).or_default();
-            outcomes.push(published.update(shared, site, &sites, &room.rows, &mut cache));
+            outcomes.push(published.update(shared, site, &sites, &room.rows, &cache));
         }
         contracts::withdraw_abandoned(shared, &sites, &room.rows);
         for site in readable() {
             let (_, reported) = known.entry(site.side.work.id.clone()).or_default();
-            outcomes.push(reported.update(shared, site, &sites, &latest.forecast, &room.rows, &mut cache));
+            outcomes.push(reported.update(shared, site, &sites, &latest.forecast, &room.rows, &cache));
         }
-        measure_blast_radius(shared, &sites, &room.rows, &mut measured, &mut cache);
+        measure_blast_radius(shared, &sites, &room.rows, &mut measured, &cache);
         if let Some(error) = outcomes.into_iter().find_map(Result::err) {
             tracing::warn!("the radar could not read {}: {error}", shared.target.checkout.name());
             shared.radar.after(RETRY_AFTER_FAILURE);
@@ -64,7 +64,7 @@ fn measure_blast_radius(
     sites: &[Site],
     rows: &Rows,
     measured: &mut HashSet<EscalationId>,
-    cache: &mut Cache,
+    cache: &Cache,
 ) {
     measured.retain(|id| rows.escalations.contains_key(id));
     for escalation in rows.escalations.values().filter(|it| it.is_open() && it.blast_radius.is_none()) {

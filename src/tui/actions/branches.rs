@@ -7,13 +7,13 @@ use crate::protocol::text::{counted, listed};
 use crate::protocol::{AgentId, Branch, BranchState, Merge, Work, WorkKind};
 use crate::tui::app::branches::{Clash, LandingJob, agents_of, base_of, name_of, works_of};
 use crate::tui::app::effect::Effect;
-use crate::tui::app::entry::Thing;
+use crate::tui::app::entry::{Entry, Thing};
 use crate::tui::app::panes::View;
 use crate::tui::app::popup::{Choice, Operation, TextFor, choice_keys};
 use crate::tui::app::{App, Overlay};
 use crate::tui::keymap::Command;
 
-pub fn action_of(app: &App, command: Command) -> Available {
+pub fn action_of(app: &App, thing: Option<&Thing>, command: Command) -> Available {
     only_if(
         !app.room.rows.works.is_empty(),
         "This room knows of no branches; `agentmash-tui branches` works without one",
@@ -32,15 +32,16 @@ pub fn action_of(app: &App, command: Command) -> Available {
         || matches!(app.overlay, Some(Overlay::Output))
         || command == Command::Land
         || (command == Command::CatchUp
-            && matches!(app.selected_thing(), Some(Thing::Collisions(all)) if app.room.rows.is_with_base(all[0])));
+            && matches!(thing, Some(Thing::Collisions(all)) if app.room.rows.is_with_base(all[0])));
     Ok(if is_advertised { action } else { KeyAction::new("", action.operation) })
 }
 
 /// The selected branch, or that of the selected agent.
 fn selected(app: &App) -> Result<&Work, String> {
-    let work = match app.selected_thing().filter(|_| !matches!(app.overlay, Some(Overlay::Output))) {
-        Some(Thing::Branch(work)) => Some(work),
-        Some(Thing::Agent(agent)) => app.room.rows.work_of(agent),
+    let rows = &app.room.rows;
+    let work = match app.selected().filter(|_| !matches!(app.overlay, Some(Overlay::Output))) {
+        Some(Entry::Branch(id)) => rows.works.get(id),
+        Some(Entry::Agent(id)) => rows.agents.get(id).and_then(|agent| rows.work_of(agent)),
         _ => None,
     };
     work.ok_or_else(|| format!("Select a branch first, in view {}", app.keymap.hint(Command::ShowBranches)))
@@ -269,9 +270,9 @@ fn change_base(app: &App) -> Available {
 }
 
 /// Sends the failing lines of a check to the agent of a branch that it blames: the selected one, or from the output, any.
-pub fn tell_failure(app: &App) -> Option<KeyAction> {
+pub fn tell_failure(app: &App, selected: Option<&Thing>) -> Option<KeyAction> {
     let works = works_of(app.session.clone.as_ref(), &app.room.rows);
-    let (check, wanted): (&Checked, _) = match app.selected_thing() {
+    let (check, wanted): (&Checked, _) = match selected {
         _ if matches!(app.overlay, Some(Overlay::Output)) => {
             (app.landing.records().ok()?.checks.first()?, None)
         }

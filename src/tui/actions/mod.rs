@@ -1,6 +1,6 @@
 //! What each command would do right now, or why it cannot run.
 //!
-//! The footer, help, the details and dispatch all call [`action_of`], so the screen cannot promise one thing and do
+//! The footer, help, the details and dispatch all call [`Actions::of`], so the screen cannot promise one thing and do
 //! another. On an escalation, `Command::SideA` gives the label "alice wins" and the request to send. On a hot zone it
 //! gives a sentence that says what to select instead, which help shows and the key prints.
 
@@ -12,12 +12,14 @@ mod settle;
 
 pub use self::review::of as review_of;
 pub use self::selection::{history_filter, shell};
+use super::app::entry::{Entry, Thing};
+use super::app::facets::Facets;
 use super::app::outbox::{Ask, Draft};
 use super::app::popup::Operation;
 use super::app::{App, Overlay};
 use super::keymap::{BINDINGS, Command, Group};
 use crate::protocol::request::{GiveCommand, PersonCommand};
-use crate::protocol::{AgentId, Person};
+use crate::protocol::{AgentId, ItemId, Person};
 
 #[derive(Debug, Clone)]
 pub struct KeyAction {
@@ -31,34 +33,62 @@ pub struct KeyAction {
 /// The action, or a sentence that says why there is none.
 pub type Available = Result<KeyAction, String>;
 
-pub fn action_of(app: &App, command: Command) -> Available {
-    if let Some(action) = app.review().and_then(|review| review::action_of(app, review, command)) {
-        return action;
-    }
-    match command {
-        Command::Undo | Command::Resend => screen::outbox(app, command),
-        Command::Tell if let Some(action) = branches::tell_failure(app) => Ok(action),
-        _ => match command.binding().group {
-            // The output covers the selection, so no key may act on that.
-            Group::Settle | Group::Selection if matches!(app.overlay, Some(Overlay::Output)) => {
-                Err("Close the output first".into())
-            }
-            Group::Branches => branches::action_of(app, command),
-            Group::Settle => settle::action_of(app, command),
-            Group::Selection => selection::action_of(app, command),
-            Group::Move | Group::Views | Group::Room => screen::action_of(app, command),
-        },
-    }
+/// Answers for any number of commands, and looks the selection up once: a row can stand for hundreds of collisions.
+pub struct Actions<'a> {
+    app: &'a App,
+    selection: Option<Selection<'a>>,
 }
 
-/// The commands that would settle the selection, and what each will cause.
-pub fn choices(app: &App) -> Vec<(Command, KeyAction)> {
-    let commands = BINDINGS
-        .iter()
-        .filter(|binding| matches!(binding.group, Group::Settle | Group::Branches))
-        .map(|binding| binding.command);
-    let actions = commands.filter_map(|command| Some((command, action_of(app, command).ok()?)));
-    actions.filter(|(_, action)| !action.consequence.is_empty()).collect()
+struct Selection<'a> {
+    app: &'a App,
+    thing: Thing<'a>,
+    facets: Facets,
+    /// The id that decisions about it go by.
+    item: Option<ItemId>,
+}
+
+impl<'a> Actions<'a> {
+    pub fn new(app: &'a App) -> Self {
+        let selection = app.selected_thing().map(|thing| Selection {
+            app,
+            facets: Facets::of(&thing, &app.room.rows),
+            thing,
+            item: app.selected().and_then(Entry::item_id),
+        });
+        Self { app, selection }
+    }
+
+    pub fn of(&self, command: Command) -> Available {
+        let app = self.app;
+        if let Some(action) = app.review().and_then(|review| review::action_of(app, review, command)) {
+            return action;
+        }
+        let thing = self.selection.as_ref().map(|selection| &selection.thing);
+        let selection = || self.selection.as_ref().ok_or("Nothing is selected");
+        match (command, command.binding().group) {
+            (Command::Undo | Command::Resend, _) => screen::outbox(app, command),
+            (Command::Tell, _) if let Some(action) = branches::tell_failure(app, thing) => Ok(action),
+            // The output covers the selection, so no key may act on that.
+            (_, Group::Settle | Group::Selection) if matches!(app.overlay, Some(Overlay::Output)) => {
+                Err("Close the output first".into())
+            }
+            (_, Group::Branches) => branches::action_of(app, thing, command),
+            (_, Group::Settle) => selection()?.settle(command),
+            (_, Group::Selection) if let Some(action) = selection::needing_none(app, command) => action,
+            (_, Group::Selection) => selection::action_of(selection()?, command),
+            (_, Group::Move | Group::Views | Group::Room) => screen::action_of(app, thing, command),
+        }
+    }
+
+    /// The commands that would settle the selection, and what each will cause.
+    pub fn choices(&self) -> Vec<(Command, KeyAction)> {
+        let commands = BINDINGS
+            .iter()
+            .filter(|binding| matches!(binding.group, Group::Settle | Group::Branches))
+            .map(|binding| binding.command);
+        let actions = commands.filter_map(|command| Some((command, self.of(command).ok()?)));
+        actions.filter(|(_, action)| !action.consequence.is_empty()).collect()
+    }
 }
 
 impl KeyAction {

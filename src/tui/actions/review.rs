@@ -25,7 +25,13 @@ pub fn of(app: &App, thing: &Thing) -> Option<Review> {
         _ => return None,
     };
     let (checkout, branch) = (Some(place.checkout.clone()?), place.branch.clone());
-    let target = ReviewTarget { checkout, branch, base: rows.settings.base.clone(), agent };
+    let target = ReviewTarget {
+        checkout,
+        branch,
+        is_foreign: place.clone != app.session.clone,
+        base: rows.settings.base.clone(),
+        agent,
+    };
     Some(Review { target, name, ..Review::default() })
 }
 

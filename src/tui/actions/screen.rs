@@ -27,7 +27,7 @@ pub fn outbox(app: &App, command: Command) -> Available {
     Ok(KeyAction::new(label, Operation::Perform(command)))
 }
 
-pub fn action_of(app: &App, command: Command) -> Available {
+pub fn action_of(app: &App, selected: Option<&Thing>, command: Command) -> Available {
     let perform = |label: &str| Ok(KeyAction::new(label, Operation::Perform(command)));
     let label_if = |shown: bool, label: &str| perform(if shown { label } else { "" });
     let run = |effect| Ok(KeyAction::new("", Operation::run(effect)));
@@ -36,7 +36,7 @@ pub fn action_of(app: &App, command: Command) -> Available {
     match command {
         Command::Down if lists => label_if(has_rows, "move"),
         Command::Down => perform("scroll"),
-        Command::Left | Command::Right => perform(sideways(app, command == Command::Left)?),
+        Command::Left | Command::Right => perform(sideways(app, selected, command == Command::Left)?),
         Command::NextPane => {
             label_if(lists && app.view.panes().len() > 1 && !app.room.is_untouched(), "pane")
         }
@@ -71,7 +71,7 @@ pub fn action_of(app: &App, command: Command) -> Available {
     }
 }
 
-fn sideways(app: &App, leftwards: bool) -> Result<&'static str, String> {
+fn sideways(app: &App, selected: Option<&Thing>, leftwards: bool) -> Result<&'static str, String> {
     if let Some(Overlay::Changes(pane)) = &app.overlay {
         only_if(
             pane.sources.len() > 1 + usize::from(pane.conflict_at(0).is_some()),
@@ -79,7 +79,7 @@ fn sideways(app: &App, leftwards: bool) -> Result<&'static str, String> {
         )?;
         return Ok(if leftwards { "" } else { "next" });
     }
-    match app.selected_thing() {
+    match selected {
         _ if app.view == View::Digest && leftwards => Ok("earlier"),
         _ if app.view == View::Digest => {
             only_if(app.digest.back > 0, "This period ends now").map(|()| "later")

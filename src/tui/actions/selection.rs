@@ -1,6 +1,6 @@
 //! Commands that look into the selection, or take it somewhere else.
 
-use super::{Available, KeyAction, command_draft, needs_own_room, only_if, review};
+use super::{Available, KeyAction, Selection, command_draft, needs_own_room, only_if, review};
 use crate::protocol::request::{AppendNote, PersonCommand};
 use crate::protocol::{Agent, NoteKind, Place, Rows, short_digest};
 use crate::tui::app::changes::{self, Source};
@@ -13,54 +13,51 @@ use crate::tui::app::popup::{Choice, Operation};
 use crate::tui::app::{App, Overlay};
 use crate::tui::keymap::Command;
 
-pub fn action_of(app: &App, command: Command) -> Available {
-    match command {
-        Command::Shell => {
-            return Ok(KeyAction::new(
-                if matches!(app.focus, Pane::Agents | Pane::Branches) { "shell" } else { "" },
-                shell(app, None),
-            ));
-        }
-        Command::OwnCommands => return own_commands(app),
+/// The commands that also work when nothing is selected.
+pub fn needing_none(app: &App, command: Command) -> Option<Available> {
+    Some(match command {
+        Command::Shell => Ok(KeyAction::new(
+            if matches!(app.focus, Pane::Agents | Pane::Branches) { "shell" } else { "" },
+            shell(app, None),
+        )),
+        Command::OwnCommands => own_commands(app),
         Command::Comment => {
-            return Err(format!(
-                "Open a review first: {} on an agent or a branch",
-                app.keymap.hint(Command::Changes)
-            ));
+            Err(format!("Open a review first: {} on an agent or a branch", app.keymap.hint(Command::Changes)))
         }
-        _ => {}
-    }
-    let thing = app.selected_thing().ok_or("Nothing is selected")?;
-    let facets = Facets::of(&thing, &app.room.rows);
+        _ => return None,
+    })
+}
+
+pub(super) fn action_of(Selection { app, thing, facets, .. }: &Selection, command: Command) -> Available {
     let perform = |label: &str| Ok(KeyAction::new(label, Operation::Perform(command)));
     match command {
         Command::Open if let Thing::Room(room) = thing => {
             Ok(KeyAction::new("go there", Operation::GoToRoom(room.address.clone())))
         }
-        Command::Changes if review::of(app, &thing).is_some() => perform("review"),
+        Command::Changes if review::of(app, thing).is_some() => perform("review"),
         Command::Open => perform(if app.overlay.is_some() { "" } else { "details" }),
         Command::Changes if matches!(app.overlay, Some(Overlay::Changes(_))) => perform(""),
         Command::Changes => {
-            only_if(!changes::sources(&thing, &app.room.rows).is_empty(), "No edit goes with this")?;
+            only_if(!changes::sources(thing, &app.room.rows).is_empty(), "No edit goes with this")?;
             perform("changes")
         }
         Command::History => {
             only_if(app.view != View::Activity || app.filter_text().is_empty(), "Clear the filter first")?;
-            history_filter(&thing, &app.room.rows).ok_or("It has no history of its own")?;
+            filter_for(thing, facets, &app.room.rows).ok_or("It has no history of its own")?;
             perform("history")
         }
         Command::Edit => Ok(KeyAction::new(
             "edit",
-            Operation::run(Effect::Edit(spot(app, &thing).ok_or("No file goes with this")?)),
+            Operation::run(Effect::Edit(spot(app, thing).ok_or("No file goes with this")?)),
         )),
         Command::Copy => Ok(KeyAction::new(
             "copy",
-            Operation::run(Effect::Copy(clipping(app, &thing, &facets).ok_or("There is nothing to copy")?)),
+            Operation::run(Effect::Copy(clipping(app, thing, facets).ok_or("There is nothing to copy")?)),
         )),
-        Command::Thread => thread(app, &facets),
-        Command::Rename => rename(app, agent_of(&thing)?),
-        Command::Pane => jump(app, agent_of(&thing)?),
-        _ => ignore_path(app, &thing, &facets),
+        Command::Thread => thread(app, facets),
+        Command::Rename => rename(app, agent_of(thing)?),
+        Command::Pane => jump(app, agent_of(thing)?),
+        _ => ignore_path(app, thing, facets),
     }
 }
 
@@ -97,7 +94,10 @@ fn own_commands(app: &App) -> Available {
 
 /// The filter that finds a thing's past in the Activity view.
 pub fn history_filter(thing: &Thing, rows: &Rows) -> Option<String> {
-    let Facets { agents, paths, symbols, .. } = Facets::of(thing, rows);
+    filter_for(thing, &Facets::of(thing, rows), rows)
+}
+
+fn filter_for(thing: &Thing, Facets { agents, paths, symbols, .. }: &Facets, rows: &Rows) -> Option<String> {
     let by_agent = agents.first().map(|agent| ("agent", rows.name_of(agent)));
     let by_symbol = symbols.first().map(|symbol| ("symbol", symbol.name().to_owned()));
     let by_path = paths.first().map(|path| ("path", path.to_string()));

@@ -2,55 +2,44 @@
 
 use std::collections::BTreeSet;
 
-use super::{Available, KeyAction, command_draft, only_if, person};
+use super::{Available, KeyAction, Selection, command_draft, only_if, person};
 use crate::kept::Unmergeable;
 use crate::protocol::request::{Action, ActionKind, Decide, PersonCommand};
 use crate::protocol::text::listed;
 use crate::protocol::{
-    Activity, AgentId, Break, Collision, Contract, Escalation, Handling, ItemId, Mode, Opinion, Outcome, Side,
+    Activity, AgentId, Break, Collision, Contract, Escalation, Handling, Mode, Opinion, Outcome, Side,
 };
 use crate::room::Subject;
-use crate::tui::app::App;
-use crate::tui::app::entry::{Entry, Thing};
+use crate::tui::app::entry::Thing;
 use crate::tui::app::facets::Facets;
-use crate::tui::app::outbox::Progress;
-use crate::tui::app::outbox::{Ask, Draft};
+use crate::tui::app::outbox::{Ask, Draft, Progress};
 use crate::tui::app::popup::{Choice, Operation, choice_keys};
 use crate::tui::keymap::Command;
 
-/// The selection, and the id that decisions about it go by.
-struct Selection<'a> {
-    app: &'a App,
-    thing: Thing<'a>,
-    item: Option<ItemId>,
-}
-
-pub fn action_of(app: &App, command: Command) -> Available {
-    let thing = app.selected_thing().ok_or("Nothing is selected")?;
-    let selection = Selection { app, thing, item: app.selected().and_then(Entry::item_id) };
-    match command {
-        Command::Resolve => selection.resolve(),
-        Command::Ignore if matches!(selection.thing, Thing::Collisions(_)) => selection.ignore(),
-        _ if app.room.is_agentmash() => Err(format!(
-            "An AgentMash room carries no decisions or messages to agents; {} resolves a collision",
-            app.keymap.hint(Command::Resolve)
-        )),
-        Command::SideA => selection.winner(Side::A),
-        Command::SideB => selection.winner(Side::B),
-        Command::Both => selection.both(),
-        Command::Confirm => selection.confirm(),
-        Command::Write => selection.write(),
-        Command::Allow => selection.allow(),
-        Command::Tell => selection.tell(),
-        Command::Take => selection.take(),
-        Command::Restore => selection.restore(),
-        Command::MergeOrder => selection.merge_order(),
-        Command::Pin => selection.pin(),
-        _ => selection.ignore(),
-    }
-}
-
 impl Selection<'_> {
+    pub(super) fn settle(&self, command: Command) -> Available {
+        match command {
+            Command::Resolve => self.resolve(),
+            Command::Ignore if matches!(self.thing, Thing::Collisions(_)) => self.ignore(),
+            _ if self.app.room.is_agentmash() => Err(format!(
+                "An AgentMash room carries no decisions or messages to agents; {} resolves a collision",
+                self.app.keymap.hint(Command::Resolve)
+            )),
+            Command::SideA => self.winner(Side::A),
+            Command::SideB => self.winner(Side::B),
+            Command::Both => self.both(),
+            Command::Confirm => self.confirm(),
+            Command::Write => self.write(),
+            Command::Allow => self.allow(),
+            Command::Tell => self.tell(),
+            Command::Take => self.take(),
+            Command::Restore => self.restore(),
+            Command::MergeOrder => self.merge_order(),
+            Command::Pin => self.pin(),
+            _ => self.ignore(),
+        }
+    }
+
     /// The room's own rule for the selection, so that no key is offered which the room would refuse.
     fn allows(&self, action: ActionKind) -> Result<(), String> {
         let room = &self.app.room;
@@ -67,7 +56,7 @@ impl Selection<'_> {
 
     /// The symbols at stake, or else the files.
     fn stake(&self) -> String {
-        let Facets { symbols, paths, .. } = Facets::of(&self.thing, &self.app.room.rows);
+        let Facets { symbols, paths, .. } = &self.facets;
         match symbols.is_empty() {
             false => listed(symbols.iter().map(|symbol| symbol.name()), 2),
             true => listed(paths.iter().map(|path| path.file_name()), 2),
@@ -250,7 +239,6 @@ impl Selection<'_> {
     }
 
     fn message(&self) -> Available {
-        let rows = &self.app.room.rows;
         let prompt = |agent: &AgentId| {
             let order = PersonCommand::Tell { agent: agent.clone(), text: String::new() };
             Operation::prompt(
@@ -259,11 +247,8 @@ impl Selection<'_> {
                 "",
             )
         };
-        let agents: Vec<_> = Facets::of(&self.thing, rows)
-            .agents
-            .into_iter()
-            .filter(|agent| super::can_hear(self.app, agent))
-            .collect();
+        let agents: Vec<_> =
+            self.facets.agents.iter().filter(|agent| super::can_hear(self.app, agent)).collect();
         // On a queue item, the footer's room goes to the keys that settle it.
         let label = match self.thing {
             Thing::Agent(agent) if agent.finished.is_some() => "reply",

@@ -10,10 +10,9 @@ use super::entry::Thing;
 use crate::forecast::Hunk;
 use crate::protocol::text::listed;
 use crate::protocol::{
-    AgentId, Branch, CheckoutId, ContentHash, DiffText, Party, Place, RepoPath, Rows, Seq, Touch, TouchKey,
+    AgentId, BlobId, Branch, CheckoutId, Collision, ContentHash, DiffText, Loss, LostFile, Merge, Party,
+    Place, RepoPath, Rows, Seq, Touch, TouchKey, Work,
 };
-use crate::protocol::{BlobId, Collision, Merge, Work};
-use crate::protocol::{Loss, LostFile};
 
 const MAX_SOURCES: usize = 12;
 const CONTEXT_LINES: usize = 3;
@@ -159,7 +158,7 @@ pub fn sources(thing: &Thing, rows: &Rows) -> Vec<Source> {
                 }
                 sides
             };
-            collisions.iter().flat_map(sides).flatten().collect()
+            collisions.iter().take(MAX_SOURCES).flat_map(sides).flatten().collect()
         }
         Thing::Turn { path, holder, .. } => touched(path, holder).into_iter().collect(),
         Thing::Hold(hold) => touched(&hold.path, &hold.agent).into_iter().collect(),

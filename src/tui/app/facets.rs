@@ -1,6 +1,9 @@
 //! Who and what a thing is about, in one shape for filtering, sorting, copying and telling.
 
 use std::fmt::Display;
+use std::hash::Hash;
+
+use rustc_hash::FxHashSet;
 
 use super::branches::{agents_of, name_of};
 use super::entry::Thing;
@@ -34,9 +37,7 @@ impl Facets {
                 wanted.agents([&agent.id]).words(&agent.task).words(["attention"])
             }
             Thing::Agent(agent) => Self::of_agent(agent, rows),
-            Thing::Collisions(ref collisions) => {
-                collisions.iter().copied().fold(Self::default(), Self::with_collision)
-            }
+            Thing::Collisions(ref collisions) => Self::of_collisions(collisions),
             Thing::Break(found, contract) => at(found.at)
                 .agents(&found.affected)
                 .paths(found.uses.iter().map(|site| &site.path))
@@ -134,14 +135,17 @@ impl Facets {
         if event.targets.is_empty() { facets.names(&event.symbols) } else { facets }
     }
 
-    fn with_collision(mut self, collision: &Collision) -> Self {
-        self.at = self.at.max(collision.at);
-        let shared: Vec<_> =
-            collision.rating.shared.iter().map(|name| Symbol::at(&collision.a.path, name)).collect();
-        self.agents([&collision.a.agent, &collision.b.agent])
-            .paths([&collision.a.path, &collision.b.path])
-            .symbols(&shared)
-            .words(["collision", collision.merge.as_str(), collision.rating.confidence.as_str()])
+    fn of_collisions(all: &[&Collision]) -> Self {
+        // Hundreds of pairs can share a few agents and names, so each of those is copied once.
+        let sides = || all.iter().flat_map(|collision| [&collision.a, &collision.b]);
+        let shared = all.iter().flat_map(|row| row.rating.shared.iter().map(|name| (&row.a.path, name)));
+        let symbols: Vec<_> = distinct(shared).map(|(path, name)| Symbol::at(path, name)).collect();
+        let words = all.iter().flat_map(|row| [row.merge.as_str(), row.rating.confidence.as_str()]);
+        Self { at: all.iter().map(|collision| collision.at).max().unwrap_or_default(), ..Self::default() }
+            .agents(distinct(sides().map(|side| &side.agent)))
+            .paths(distinct(sides().map(|side| &side.path)))
+            .symbols(&symbols)
+            .words(distinct(words).chain(["collision"]))
     }
 
     fn with_contract(self, contract: &Contract) -> Self {
@@ -191,4 +195,9 @@ fn add_new<'a, T: Clone + PartialEq + 'a>(known: &mut Vec<T>, more: impl IntoIte
             known.push(value.clone());
         }
     }
+}
+
+fn distinct<T: Copy + Eq + Hash>(values: impl Iterator<Item = T>) -> impl Iterator<Item = T> {
+    let mut seen = FxHashSet::default();
+    values.filter(move |value| seen.insert(*value))
 }

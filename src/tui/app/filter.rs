@@ -77,7 +77,7 @@ impl Term<'_> {
     }
 }
 
-/// Selection matters only when `term` has a capital.
+/// Case matters only when `term` has a capital.
 pub fn contains(text: &str, term: &str) -> bool {
     if term.chars().any(char::is_uppercase) {
         text.contains(term)

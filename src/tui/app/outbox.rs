@@ -54,7 +54,7 @@ impl Draft {
         Some(&decide.item)
     }
 
-    /// Text that was typed and confirmed, or a choice that the same key reverses, need not wait.
+    /// A message, or a choice that the same key reverses, needs no time to be undone in.
     fn waits(&self) -> bool {
         !matches!(
             self.ask,

@@ -14,6 +14,8 @@ use crate::protocol::{AgentId, Branch, CheckoutId, CommitId, ContentHash, RepoPa
 pub struct ReviewTarget {
     pub checkout: Option<CheckoutId>,
     pub branch: Option<Branch>,
+    /// It is another clone's, so a branch of that name here is not it.
+    pub is_foreign: bool,
     /// `None` is the default branch.
     pub base: Option<Branch>,
     /// Whom comments go to.

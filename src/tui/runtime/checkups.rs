@@ -8,7 +8,7 @@ use tokio::sync::watch;
 
 use super::LoopEvent;
 use super::jobs::JobRunner;
-use crate::health::Checkup;
+use crate::health::{Checkup, InRoom};
 use crate::tui::update::Msg;
 
 const WHILE_WELL: Duration = Duration::from_secs(10);
@@ -16,21 +16,15 @@ const WHILE_WELL: Duration = Duration::from_secs(10);
 const WHILE_UNWELL: Duration = Duration::from_secs(3);
 
 /// Sends the problems whenever they differ from the last ones, so a quiet screen is not woken.
-pub async fn run(
-    runner: JobRunner,
-    mut has_agents: watch::Receiver<bool>,
-    answers: UnboundedSender<LoopEvent>,
-) {
+pub async fn run(runner: JobRunner, mut facts: watch::Receiver<InRoom>, answers: UnboundedSender<LoopEvent>) {
     let mut shown = Vec::new();
     loop {
-        let (JobRunner { dirs, checkout, client, .. }, has_agents_now) =
-            (runner.clone(), *has_agents.borrow_and_update());
+        let (JobRunner { dirs, checkout, client, .. }, in_room) =
+            (runner.clone(), *facts.borrow_and_update());
         let check = move || {
             let address = Some(client.address());
-            Handle::current().block_on(
-                Checkup { dirs: &dirs, checkout: checkout.as_ref(), address, has_agents: has_agents_now }
-                    .problems(),
-            )
+            Handle::current()
+                .block_on(Checkup { dirs: &dirs, checkout: checkout.as_ref(), address, in_room }.problems())
         };
         let Ok(problems) = tokio::task::spawn_blocking(check).await else { return };
         if problems != shown {
@@ -38,7 +32,7 @@ pub async fn run(
             shown = problems;
         }
         let pause = if shown.is_empty() { WHILE_WELL } else { WHILE_UNWELL };
-        if let Ok(Err(_)) = tokio::time::timeout(pause, has_agents.changed()).await {
+        if let Ok(Err(_)) = tokio::time::timeout(pause, facts.changed()).await {
             return;
         }
     }

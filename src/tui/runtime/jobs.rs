@@ -4,17 +4,16 @@ use std::time::Duration;
 
 use anyhow::Context;
 
+use super::changes::compare;
 use super::review::Repository;
-use crate::agent::{authority, cache, install, last_message, products};
+use crate::agent::{authority, install, last_message, products};
 use crate::checkout::Checkout;
 use crate::client::{Address, Client, Dirs, Failure, connections};
-use crate::forecast;
 use crate::kept::{OnConflict, Store};
 use crate::protocol::request::{Action, Decide, GiveCommand};
-use crate::protocol::{CheckoutId, ContentHash, HistoryFilter, Person};
+use crate::protocol::{CheckoutId, HistoryFilter, Person};
 use crate::room::Subject;
 use crate::room::digest::Thresholds;
-use crate::tui::app::changes::{Comparison, DiffLine, Source, diff_lines};
 use crate::tui::app::effect::Job;
 use crate::tui::app::model::Older;
 use crate::tui::app::outbox::Ask;
@@ -56,7 +55,9 @@ impl JobRunner {
             }
             Job::Changes(sources) => {
                 off_thread(move || {
-                    let comparison = self.compare(&sources);
+                    let worktrees: Vec<_> =
+                        sources.iter().map(|source| self.worktree(source.checkout.as_ref())).collect();
+                    let comparison = compare(&self.dirs, self.checkout.as_ref(), &sources, &worktrees);
                     answer(Msg::Changes(sources, comparison));
                 })
                 .await;
@@ -150,73 +151,6 @@ impl JobRunner {
         let clones =
             self.checkout.clone().into_iter().chain(connected.filter_map(|connection| connection.checkout()));
         clones.flat_map(|clone| clone.worktrees()).find(|worktree| worktree.id() == *wanted)
-    }
-
-    fn compare(&self, sources: &[Source]) -> Comparison {
-        let worktrees: Vec<_> =
-            sources.iter().map(|source| self.worktree(source.checkout.as_ref())).collect();
-        let conflict = |(index, pair): (usize, &[Source])| {
-            let (a, b) = pair[0]
-                .checkout
-                .as_ref()
-                .zip(pair[1].checkout.as_ref())
-                .filter(|_| pair[0].conflicts_with_next)?;
-            let repository =
-                worktrees[index].as_ref().or(worktrees[index + 1].as_ref()).or(self.checkout.as_ref())?;
-            // Without hunks each side's own diff shows, or why it cannot.
-            let hunks = forecast::hunks(repository, self.dirs.cache(), a, b, &pair[0].path).ok()?;
-            (!hunks.is_empty()).then_some((index, hunks))
-        };
-        let hunks = sources.windows(2).enumerate().filter_map(conflict).collect();
-        let sides = sources
-            .iter()
-            .zip(&worktrees)
-            .map(|(source, worktree)| self.diff(source, worktree.as_ref()).map_err(Into::into));
-        Comparison { sides: sides.collect(), hunks }
-    }
-
-    fn diff(&self, source: &Source, worktree: Option<&Checkout>) -> Result<Vec<DiffLine>, &'static str> {
-        if let Some(loss) = &source.lost {
-            let files = Store::of(&self.dirs)
-                .files_of(loss)
-                .map_err(|_| "It is kept only on the machine where it was written.")?;
-            let texts = files.picture(&loss.id, &source.path).map_err(|_| "Its text is no longer kept.")?;
-            let [before, after] = texts.each_ref().map(|text| String::from_utf8_lossy(text));
-            return if after.contains('\0') {
-                Err("It is not a text file.")
-            } else {
-                Ok(diff_lines(&before, &after, None))
-            };
-        }
-        let Some(worktree) = worktree else {
-            let sent = source
-                .streamed
-                .as_ref()
-                .ok_or("This checkout is not on this machine, and code does not travel through the room.")?;
-            return Ok(diff_lines(&sent.before, &sent.after, None));
-        };
-        let file = worktree
-            .diff_of(&source.path)
-            .map_err(|_| "Git could not read it: run `agentmash-tui doctor`.")?;
-        let file = file.ok_or("It is not a text file, or it is too large.")?;
-        if let Some(proposed) = source.proposed.as_ref().and_then(|hash| self.awaited_text(hash)) {
-            return Ok(diff_lines(&file.after, &proposed, source.line));
-        }
-        let earlier = source.since.as_ref().and_then(|hash| self.text(hash));
-        let lines = diff_lines(earlier.as_deref().unwrap_or(&file.before), &file.after, source.line);
-        if lines.is_empty() { Err("The file is as it was when this branch began.") } else { Ok(lines) }
-    }
-
-    fn text(&self, hash: &ContentHash) -> Option<String> {
-        String::from_utf8(cache::get(&self.dirs, hash)?).ok()
-    }
-
-    /// A hook keeps its edit's text once the room has told it to wait, and the feed can be quicker.
-    fn awaited_text(&self, hash: &ContentHash) -> Option<String> {
-        [0, 50, 150, 400].into_iter().find_map(|pause| {
-            std::thread::sleep(Duration::from_millis(pause));
-            self.text(hash)
-        })
     }
 
     fn other_rooms(&self) -> Vec<(String, Address)> {

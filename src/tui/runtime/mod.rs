@@ -3,6 +3,7 @@
 //! The feed is applied only just before a frame, so a key always acts on what was drawn. If 500 updates and a key
 //! arrive together, the key is handled first, against the rows that the person saw.
 
+mod changes;
 mod checkups;
 mod desktop;
 mod input;
@@ -166,7 +167,7 @@ impl Runtime {
                 Some(event) = feed => {
                     next_feed_frame = Instant::now() + FRAME;
                     self.follow(event)?;
-                    self.session.note_agents(&self.app.room.rows);
+                    self.session.note_rows(&self.app.room.rows);
                 }
                 () = sleep(alarm.unwrap_or_default()), if alarm.is_some() => self.handle(Msg::Tick)?,
             }

@@ -25,9 +25,16 @@ impl Repository {
         let git = &self.checkout;
         let tip = match &target.branch {
             _ if self.is_target => None,
-            Some(branch) => Some(git.tips_of(branch)?.pop().with_context(|| {
-                format!("{branch} is not on this machine, and code does not travel through the room")
-            })?),
+            Some(branch) => {
+                let tip = if target.is_foreign {
+                    git.resolve(&format!("refs/remotes/origin/{branch}"))?
+                } else {
+                    git.tips_of(branch)?.pop()
+                };
+                Some(tip.with_context(|| {
+                    format!("{branch} is not on this machine, and code does not travel through the room")
+                })?)
+            }
             None => anyhow::bail!("this work is not on this machine"),
         };
         let head = tip.clone().or(git.head()?).context("the repository has no commit yet")?;

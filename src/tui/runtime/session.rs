@@ -13,16 +13,17 @@ use super::jobs::JobRunner;
 use super::{LoopEvent, desktop, landing, other_rooms};
 use crate::checkout::Checkout;
 use crate::client::{self, Address, Client, FeedEvent, connections};
+use crate::health::InRoom;
 use crate::landing::Project;
 use crate::overview::Seen;
 use crate::protocol::Rows;
+use crate::scout;
 use crate::tui::Options;
 use crate::tui::app::branches::{LandingJob, LandingNews};
 use crate::tui::app::changes::Source;
 use crate::tui::app::effect::Job;
 use crate::tui::app::{Connection, SessionInfo};
 use crate::tui::update::Msg;
-use crate::{health, scout};
 
 /// Dropping it ends its feed and its loads, so nothing of one room reaches the screen of the next.
 pub struct Session {
@@ -33,7 +34,7 @@ pub struct Session {
     pub seen: Seen,
     loads: JoinSet<()>,
     sends: Vec<JoinHandle<()>>,
-    has_agents: watch::Sender<bool>,
+    in_room: watch::Sender<InRoom>,
     landings: JoinSet<()>,
     /// Of the latest check or landing.
     stop: Arc<AtomicBool>,
@@ -72,13 +73,13 @@ impl Session {
         let (feed, mut loads) = (place.client.feed(!is_browsing), JoinSet::new());
         let seen = Seen::load(&options.dirs, &address);
         loads.spawn(other_rooms::follow(options.dirs.clone(), address, answers.clone()));
-        let has_agents = watch::Sender::new(false);
+        let in_room = watch::Sender::new(InRoom::default());
         if !options.demo && !is_browsing {
-            loads.spawn(super::checkups::run(place.clone(), has_agents.subscribe(), answers.clone()));
+            loads.spawn(super::checkups::run(place.clone(), in_room.subscribe(), answers.clone()));
         }
         (
             Self {
-                has_agents,
+                in_room,
                 feed,
                 place,
                 answers,
@@ -113,10 +114,10 @@ impl Session {
         }
     }
 
-    /// Some checks of health depend on whether agents are at work in this clone.
-    pub fn note_agents(&self, rows: &Rows) {
-        let now = self.place.checkout.as_ref().is_some_and(|checkout| health::has_agents(checkout, rows));
-        self.has_agents.send_if_modified(|before| std::mem::replace(before, now) != now);
+    /// Some checks of health depend on what the room says of this clone.
+    pub fn note_rows(&self, rows: &Rows) {
+        let now = InRoom::of(self.place.checkout.as_ref(), rows);
+        self.in_room.send_if_modified(|before| std::mem::replace(before, now) != now);
     }
 
     pub fn start(&mut self, job: Job) {

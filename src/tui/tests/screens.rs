@@ -177,7 +177,7 @@ fn hostile_text_stays_inert_and_keeps_the_columns_straight() {
         ["一", "二"].map(|name| story.join("alice", Product::from("claude"), name, &"長い".repeat(250)));
     story.dispute(&one, &other, "src/日本/ユーザー.ts", "作成User");
     story.edit(&one, change("src/日本/👍.ts", "second", ChangeKind::Added));
-    story.signal(&one, HookEvent::PermissionAsked { about: Some("x".into()) });
+    story.signal(&one, HookEvent::PermissionAsked { about: Some("x".into()), files: Vec::new() });
     let mut desk = Desk::at(story, 120, 40);
     // A server is not trusted to have cleaned anything.
     let rows = &mut desk.app.room.rows;

@@ -194,7 +194,10 @@ impl Story {
         story.wait(5);
         assert_eq!(story.gate(&tidy, &change("src/models/order.ts", "orderTotal", Body)), GateOutcome::Wait);
         story.signal(&vat, HookEvent::CommandStarted { command: "npm test".into(), risks: Vec::new() });
-        story.signal(&csv, HookEvent::PermissionAsked { about: Some("npm install papaparse".into()) });
+        story.signal(
+            &csv,
+            HookEvent::PermissionAsked { about: Some("npm install papaparse".into()), files: Vec::new() },
+        );
         story.wait(4);
         story
     }

@@ -61,7 +61,8 @@ fn the_bell_rings_once_for_a_newly_blocked_agent_unless_someone_is_looking() {
     let mut desk = Desk::team();
     let ask = |desk: &mut Desk, branch| {
         let agent = desk.story.join("erin", Product::from("claude"), branch, "migrate the database");
-        desk.story.signal(&agent, HookEvent::PermissionAsked { about: Some("psql".into()) });
+        desk.story
+            .signal(&agent, HookEvent::PermissionAsked { about: Some("psql".into()), files: Vec::new() });
         desk.wait(1).wait(1);
     };
     ask(&mut desk, "one");

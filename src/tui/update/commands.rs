@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Effect, Job, finished, landing, loads, review, say, send};
-use crate::tui::actions::{action_of, history_filter};
+use crate::tui::actions::{Actions, history_filter};
 use crate::tui::app::entry::Entry;
 use crate::tui::app::list::Sort;
 use crate::tui::app::outbox::Progress;
@@ -22,7 +22,7 @@ pub fn run(app: &mut App, command: Command) -> Vec<Effect> {
     let slipped = app.list(app.focus).slipped.is_some_and(|at| app.now.since(at) < REACTION_TIME);
     let outgoing = app.selected().and_then(Entry::item_id).and_then(|item| app.outbox.about(&item));
     let has_left = outgoing.is_some_and(|outgoing| outgoing.progress == Progress::Sending);
-    let refusal = match action_of(app, command) {
+    let refusal = match Actions::new(app).of(command) {
         _ if decides && has_left => "Your decision on this is on its way already".into(),
         _ if decides && slipped => "The item under the cursor just went away, so nothing was done".into(),
         Ok(action) => return take(app, action.operation),
@@ -148,8 +148,8 @@ fn change_screen(app: &mut App, command: Command) {
         }
         Command::Help | Command::Palette => {
             let (typing, selection) = (command == Command::Palette, app.selected().cloned());
-            let cursor =
-                BINDINGS.iter().position(|binding| action_of(app, binding.command).is_ok()).unwrap_or(0);
+            let actions = Actions::new(app);
+            let cursor = BINDINGS.iter().position(|binding| actions.of(binding.command).is_ok()).unwrap_or(0);
             app.popup =
                 Some(Popup::Commands(Commands { filter: Input::default(), typing, cursor, selection }));
         }

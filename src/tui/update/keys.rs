@@ -39,7 +39,7 @@ pub fn press(app: &mut App, key: Key) -> Vec<Effect> {
     }
 }
 
-/// It may have been a shell's Alt-b, so it neither throws typed text away nor decides anything.
+/// It may have been a shell's Alt-b, so it neither throws a message away nor decides anything.
 pub fn press_after_escape(app: &mut App, key: Key) -> Vec<Effect> {
     if matches!(app.popup, Some(Popup::Prompt(_))) {
         return Vec::new();

@@ -93,7 +93,9 @@ pub fn refresh(app: &mut App) -> Option<Effect> {
     });
     let is_due =
         has(BranchState::Ready) && !has(BranchState::Working) && !is_covered && trees != app.landing.tried;
-    (is_due && app.link == Link::Live && !app.landing.is_running() && !app.session.is_browsing).then(|| {
+    // A new run would replace the output that is being read.
+    let is_busy = app.landing.is_running() || matches!(app.overlay, Some(Overlay::Output));
+    (is_due && app.link == Link::Live && !is_busy && !app.session.is_browsing).then(|| {
         app.landing.tried = trees;
         app.landing.run =
             Some(Run { title: "Check of all that merge".into(), started: app.now, ..Run::default() });

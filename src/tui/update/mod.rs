@@ -112,6 +112,8 @@ pub fn update(app: &mut App, msg: Msg, clock: Timestamp) -> Vec<Effect> {
                 room.counts = Some(counts);
             }
         }
+        // Whatever the person has opened since asking may hold their typing.
+        Msg::Rooms(_) if app.popup.is_some() => {}
         Msg::Rooms(rooms) => effects = commands::take(app, room_menu(rooms)),
         Msg::Connected(report) => connected(app, report),
         Msg::Status(text) => say(app, text),
@@ -178,5 +180,8 @@ fn connected(app: &mut App, report: Result<Vec<String>, String>) {
         }
         Err(cause) => ("Could not connect", cause.lines().map(Into::into).collect()),
     };
-    app.popup = Some(Popup::Report { title: title.into(), lines, scroll: 0 });
+    match app.popup {
+        Some(_) => say(app, Ok(title.into())),
+        None => app.popup = Some(Popup::Report { title: title.into(), lines, scroll: 0 }),
+    }
 }

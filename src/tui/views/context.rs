@@ -5,6 +5,7 @@ use std::cell::{Cell, OnceCell};
 use std::time::Duration;
 
 use crate::protocol::{AgentId, Rows, Timestamp, short_age};
+use crate::tui::actions::Actions;
 use crate::tui::app::App;
 use crate::tui::keymap::Command;
 use crate::tui::theme::Ink;
@@ -17,6 +18,7 @@ pub struct Context<'a> {
     pub app: &'a App,
     pub rows: &'a Rows,
     pub now: Timestamp,
+    pub actions: Actions<'a>,
     /// Of a column of agents' names.
     name_width: usize,
     longest_collision_path: OnceCell<usize>,
@@ -34,6 +36,7 @@ impl<'a> Context<'a> {
             app,
             rows,
             now: app.now,
+            actions: Actions::new(app),
             name_width,
             longest_collision_path: OnceCell::new(),
             longest_event_path: OnceCell::new(),

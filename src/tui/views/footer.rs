@@ -3,7 +3,7 @@
 use ratatui::layout::Rect;
 
 use super::{NARROW, Painter};
-use crate::tui::actions::action_of;
+
 use crate::tui::app::Target;
 use crate::tui::app::popup::Popup;
 use crate::tui::keymap::{BINDINGS, Binding, Command, Group};
@@ -50,7 +50,13 @@ impl Painter<'_> {
     fn hints(&mut self, area: Rect) -> Words {
         let (app, width) = (self.app, usize::from(area.width));
         let hint_of = |binding: &'static Binding| {
-            let label = action_of(app, binding.command).ok().filter(|action| !action.label.is_empty())?.label;
+            let label = self
+                .context
+                .actions
+                .of(binding.command)
+                .ok()
+                .filter(|action| !action.label.is_empty())?
+                .label;
             let mut key = app.keymap.hint(binding.command);
             if binding.command == Command::Down {
                 if app.scrolls_text() && self.drawn.scroll_limit == 0 {

@@ -69,10 +69,7 @@ pub fn branch_state(work: &Work) -> Words {
 }
 
 pub fn size_of(work: &Work) -> LineCount {
-    let sum = |part: fn(&LineCount) -> u32| {
-        work.files.iter().map(|file| part(&file.lines)).fold(0, u32::saturating_add)
-    };
-    LineCount { added: sum(|lines| lines.added), removed: sum(|lines| lines.removed) }
+    work.files.iter().map(|file| file.lines).sum()
 }
 
 /// `↑2 ↓1`, without a part that is zero.

@@ -77,12 +77,12 @@ pub fn view(app: &App, theme: &Theme, buffer: &mut Buffer) -> Drawn {
 impl Painter<'_> {
     fn body(&mut self, area: Rect) {
         match (&self.app.overlay, self.app.view) {
+            (Some(Overlay::Output), _) => self.output(area),
             (_, View::All) => self.all_rooms(area),
             _ if !self.app.room.loaded => self.not_loaded(area),
             (Some(Overlay::Details), _) => self.details(area),
             (Some(Overlay::Changes(pane)), _) => self.changes(area, pane),
             (Some(Overlay::Review(review)), _) => self.review(area, review),
-            (Some(Overlay::Output), _) => self.output(area),
             (None, View::Branches) => self.branches(area),
             (None, View::Room) => self.room(area),
             (None, View::Map) => self.map(area),

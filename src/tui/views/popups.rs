@@ -3,7 +3,7 @@
 use ratatui::layout::Rect;
 
 use super::Painter;
-use crate::tui::actions::action_of;
+
 use crate::tui::app::Target;
 use crate::tui::app::popup::{Commands, MAX_CHARS, Menu, Popup, Prompt};
 use crate::tui::keymap::{Binding, Key};
@@ -112,7 +112,7 @@ impl Painter<'_> {
             return self.canvas.put(padded(body), 0, say(Ink::Muted, "No command matches."));
         };
         self.canvas.select(line_of(body, cursor - offset));
-        let now = match action_of(self.app, binding.command) {
+        let now = match self.context.actions.of(binding.command) {
             Ok(action) if action.consequence.is_empty() => say(Ink::Text, binding.help),
             Ok(action) => say(Ink::Good, "Now: ").text(action.consequence),
             Err(why) => say(Ink::Warning, "Not now: ").text(why),
@@ -127,7 +127,7 @@ impl Painter<'_> {
             .column(say(Ink::Key, keys.join(" ")), 11)
             .column(say(Ink::Strong, binding.name), if with_name { 14 } else { 0 })
             .text(binding.help);
-        if action_of(self.app, binding.command).is_ok() { row } else { row.recolor(Ink::Muted) }
+        if self.context.actions.of(binding.command).is_ok() { row } else { row.recolor(Ink::Muted) }
     }
 }
 

@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 use super::marks::sentence;
 use super::{NARROW, Painter, WIDE, marks};
 use crate::checkout::ChangeStatus;
-use crate::protocol::LineCount;
+
 use crate::protocol::text::counted;
 use crate::tui::app::Target;
 use crate::tui::app::review::{Comments, FileList, ListedFile, Review};
@@ -51,10 +51,7 @@ impl Painter<'_> {
         if area.is_empty() {
             return;
         }
-        let total = list.files.iter().filter_map(|file| file.change.lines).fold(
-            LineCount::default(),
-            |sum, lines| LineCount { added: sum.added + lines.added, removed: sum.removed + lines.removed },
-        );
+        let total = list.files.iter().filter_map(|file| file.change.lines).sum();
         let title = say(Ink::Strong, &review.name).muted(format!(" against {}", list.base));
         let inner = self.canvas.panel(area, title, Ink::Border);
         let summary = match list.files.iter().filter(|file| file.changed_since.is_some()).count() {

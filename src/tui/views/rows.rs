@@ -4,8 +4,8 @@ use super::context::Context;
 use super::{NARROW, details, marks};
 use crate::protocol::text::{counted, listed};
 use crate::protocol::{
-    AuditEntry, Collision, Escalation, Event, EventKind, Handling, Intent, Lease, LeaseState, Merge,
-    Obstacle, Side, Stage, Timestamp,
+    AuditEntry, Collision, Escalation, Event, EventKind, Handling, Intent, Lease, LeaseState, Merge, Side,
+    Stage, Timestamp,
 };
 use crate::room::QueueItem;
 use crate::tui::app::entry::{Entry, Thing, queue_item};
@@ -118,8 +118,7 @@ impl Context<'_> {
                 intent.expires.map_or_else(|| say(Ink::Muted, "this turn"), left),
             ),
             Thing::Hold(hold) => {
-                let waits_here = |obstacle: &Obstacle| matches!(obstacle, Obstacle::File { checkout, path, .. } if (checkout, path) == (&hold.checkout, &hold.path));
-                let waiting = self.rows.waits.values().filter(|wait| waits_here(&wait.obstacle)).count();
+                let waiting = self.rows.waits_on(hold).count();
                 let line = if waiting > 0 {
                     say(Ink::Warning, format!("{waiting} waiting"))
                 } else {
@@ -140,7 +139,7 @@ impl Context<'_> {
             }
             Thing::Density(density) => {
                 let most = self.app.room.density.iter().map(|row| row.conflicts).max().unwrap_or(0);
-                let ink = if density.conflicts > 0 { Ink::Warning } else { Ink::Accent };
+                let ink = Ink::Warning;
                 let symbol =
                     Words::default().column(say(Ink::Symbol, density.symbol.name()), (width / 3).min(32));
                 let counts = format!(

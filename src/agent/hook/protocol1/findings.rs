@@ -57,7 +57,15 @@ fn of_holder(connection: &Connection, path: &RepoPath, holder: v1::Holder) -> Fi
 fn of_unmerged(work: v1::Unmerged) -> Finding {
     let v1::Unmerged { file_path: path, developer, branch, task_hint: task, commit, .. } = work;
     let (key, seconds_ago) = (format!("{path}|{developer}|{branch}"), work.minutes_ago.saturating_mul(60));
-    let notice = Notice::Unmerged { path: path.clone(), developer, branch, task, commit, seconds_ago };
+    let notice = Notice::Unmerged {
+        path: path.clone(),
+        developer,
+        agent_name: None,
+        branch,
+        task,
+        commit,
+        seconds_ago,
+    };
     Finding { key, path, blocked_by: None, notice }
 }
 

@@ -108,6 +108,11 @@ impl Command<'_> {
             (None, _) => 0,
         };
         let (commit, paths) = arguments.operands.split_at(commits);
+        // Git takes a lone word for a branch if it can, even when a file has that name.
+        if let ([word], None, []) = (paths, arguments.before_dashes, commit) {
+            let reach = word.known().map_or(Reach::Branch(None), |name| Reach::BranchOrFile(name.into()));
+            self.hazard(RiskKind::Switch, reach);
+        }
         if !paths.is_empty() || arguments.has("--pathspec-from-file") {
             self.files(
                 RiskKind::Discard,
@@ -174,6 +179,16 @@ impl Command<'_> {
             } else {
                 Among::UntrackedBesideTracked
             };
+            if arguments.count("-f --force") > 1 && among == Among::Untracked {
+                let named: Option<Vec<_>> =
+                    arguments.operands.iter().map(|word| self.folder.file(word)).collect();
+                let below =
+                    named.filter(|named| !named.is_empty()).unwrap_or_else(|| vec![self.folder.path.clone()]);
+                self.hazard(
+                    RiskKind::Discard,
+                    Reach::NestedWorktrees { below, ignored_too: arguments.has("-x") },
+                );
+            }
             let spared = |pattern: &Word| {
                 [
                     format!(":(exclude,glob)**/{}", pattern.text.trim_matches('/')),
@@ -258,17 +273,38 @@ impl Command<'_> {
     }
 
     fn integrate(&mut self, name: &str, arguments: &Arguments) {
-        if arguments.has("--autostash") {
-            self.files(RiskKind::Stash, Among::Tracked, &[]);
-        }
-        let is_under_way = arguments.has("--continue --abort --skip --quit --edit-todo --show-current-patch");
-        let declines = arguments.values("--rebase").iter().any(|value| value.text == "false");
         if name == "rebase" && arguments.has("--abort --skip") {
-            self.files(RiskKind::Discard, Among::Tracked, &[]);
-        } else if (name == "rebase" && !is_under_way)
-            || (name == "pull" && arguments.has("-r --rebase") && !declines)
-        {
-            self.hazard(RiskKind::Switch, Reach::Branch(None));
+            return self.files(RiskKind::Discard, Among::Tracked, &[]);
+        }
+        if arguments.has("--continue --abort --skip --quit --edit-todo --show-current-patch") {
+            return;
+        }
+        let declines = arguments.has("--no-rebase --ff-only")
+            || arguments.values("--rebase").iter().any(|value| value.text == "false");
+        // `None` leaves it to git's configuration.
+        let rebases = match name {
+            "pull" if !declines => arguments.has("-r --rebase").then_some(true),
+            _ => Some(name == "rebase"),
+        };
+        let if_it_rebases = |reach: Reach| match rebases {
+            Some(rebases) => rebases.then_some(reach),
+            None => Some(Reach::IfConfigured(&["pull.rebase"], reach.into())),
+        };
+        let stash = || Reach::Files { among: Among::Tracked, pathspecs: Vec::new() };
+        let stash_if = |settings: &'static [&'static str]| {
+            Reach::IfConfigured(&settings[usize::from(name != "pull")..], stash().into())
+        };
+        let stashes = match () {
+            () if arguments.has("--autostash") => [Some(stash()), None],
+            () if arguments.has("--no-autostash") => [None, None],
+            () => [
+                if_it_rebases(stash_if(&["pull.autoStash", "rebase.autoStash"])),
+                (rebases != Some(true)).then(|| stash_if(&["pull.autoStash", "merge.autoStash"])),
+            ],
+        };
+        stashes.into_iter().flatten().for_each(|reach| self.hazard(RiskKind::Stash, reach));
+        if let Some(reach) = if_it_rebases(Reach::Branch(None)) {
+            self.hazard(RiskKind::Switch, reach);
         }
     }
 

@@ -72,6 +72,15 @@ pub enum Reach {
     Head,
     /// The checkout goes to this branch, or its own is rewritten.
     Branch(Option<String>),
+    /// As `Branch`, if git takes this word for a branch. It may be only a file's name.
+    BranchOrFile(String),
+    /// The work trees at or below these paths.
+    NestedWorktrees {
+        below: Vec<PathBuf>,
+        ignored_too: bool,
+    },
+    /// What it reaches if the first of these settings that git's configuration has is on.
+    IfConfigured(&'static [&'static str], Box<Reach>),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

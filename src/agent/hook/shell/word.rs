@@ -143,7 +143,11 @@ impl<'a> Arguments<'a> {
 
     /// Whether any of `names`, such as `"-f --force"`, is given.
     pub fn has(&self, names: &str) -> bool {
-        self.flags.iter().any(|(flag, _)| names.split(' ').any(|name| name == flag))
+        self.count(names) > 0
+    }
+
+    pub fn count(&self, names: &str) -> usize {
+        self.flags.iter().filter(|(flag, _)| names.split(' ').any(|name| name == flag)).count()
     }
 
     pub fn values(&self, names: &str) -> Vec<&Word> {

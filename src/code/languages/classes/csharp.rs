@@ -106,7 +106,7 @@ impl Dialect for CSharp {
             "assignment_expression" if node.field("left")?.kind() == "identifier" => {
                 _ = reader.walk_field(node, "right")
             }
-            "enum_member_declaration" | "attribute_list" | "name_colon" => {}
+            "enum_member_declaration" | "attribute_list" => {}
             _ => return None,
         }
         Some(Reference::unknown())

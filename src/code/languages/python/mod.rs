@@ -230,8 +230,8 @@ fn publish_inherited_members(declarations: &mut [Declaration]) {
     }
 }
 
-/// What a package's `__init__.py` takes from these, it takes for its own use.
 fn is_own_module(from: &str) -> bool {
+    /// What a package's `__init__.py` takes from these, it takes for its own use.
     const HELPERS: &[&str] = &[
         "typing",
         "typing_extensions",

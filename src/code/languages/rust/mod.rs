@@ -39,6 +39,7 @@ pub const RUST: Language = Language {
 fn quote(before: &str, rest: &[u8]) -> Option<Quote> {
     match rest {
         [b'"', ..] if before.ends_with("r#") => Some(Quote::Raw("\"#")),
+        [b'"', ..] if before.ends_with('r') => Some(Quote::Raw("\"")),
         [b'"', ..] => Some(Quote::Long("\"")),
         // Any other single quote starts a lifetime, and is never closed.
         [b'\'', b'\\', ..] | [b'\'', _, b'\'', ..] => Some(Quote::Short("'")),

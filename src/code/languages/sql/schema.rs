@@ -168,7 +168,8 @@ pub(super) fn alterations(statement: &[Token]) -> Vec<Alteration> {
     let mut rest = statement;
     let found = if skip(&mut rest, "create") {
         created(rest)
-    } else if skip(&mut rest, "drop table") || skip(&mut rest, "drop view") {
+    } else if ["drop table", "drop view", "drop materialized view"].iter().any(|words| skip(&mut rest, words))
+    {
         skip(&mut rest, "if exists");
         entries(rest)
             .into_iter()

@@ -1,7 +1,7 @@
 //! How lost work reads.
 
 use crate::protocol::text::{counted, listed};
-use crate::protocol::{LineCount, Loss, LostFile, Victim};
+use crate::protocol::{Loss, LostFile, Victim};
 use crate::tui::theme::Ink;
 use crate::tui::views::context::Context;
 use crate::tui::views::marks;
@@ -48,11 +48,7 @@ impl Context<'_> {
     }
 
     pub(super) fn loss_in_brief(&self, loss: &Loss) -> [Words; 2] {
-        let sum = |count: fn(&LineCount) -> u32| {
-            loss.files.iter().fold(0, |sum: u32, file| sum.saturating_add(count(&file.lines)))
-        };
-        let lines =
-            marks::lines(LineCount { added: sum(|lines| lines.added), removed: sum(|lines| lines.removed) });
+        let lines = marks::lines(loss.files.iter().map(|file| file.lines).sum());
         [
             say(Ink::Muted, "$ ").then(self.cause(loss)),
             lines.muted(format!(" in {}, ", counted(loss.files.len(), "file"))).then(kept(loss)),

@@ -14,7 +14,7 @@ use super::context::Context;
 use super::{WIDE, marks};
 use crate::agent::advice;
 use crate::protocol::{Audience, Message, Notice, Symbol};
-use crate::tui::actions::{KeyAction, choices};
+use crate::tui::actions::KeyAction;
 use crate::tui::app::branches::name_of;
 use crate::tui::app::entry::{Entry, Thing, queue_item};
 use crate::tui::app::facets::Facets;
@@ -132,7 +132,7 @@ impl Context<'_> {
         let key = |(command, action): (_, KeyAction)| {
             (self.key(command).muted(" → "), say(Ink::Text, action.consequence))
         };
-        choices(self.app).into_iter().map(key).collect()
+        self.actions.choices().into_iter().map(key).collect()
     }
 
     /// What was sent to agents, and whether it has reached them.

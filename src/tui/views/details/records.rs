@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use crate::protocol::text::{counted, listed};
 use crate::protocol::{
-    Agent, AgentId, AuditEntry, Claim, Event, Hold, Intent, Lease, LeaseState, Obstacle, Stage, Symbol,
-    Target, Timestamp, Touch, short_age,
+    Agent, AgentId, AuditEntry, Claim, Event, Hold, Intent, Lease, LeaseState, Stage, Symbol, Target,
+    Timestamp, Touch, short_age,
 };
 use crate::tui::app::branches::Clash;
 use crate::tui::app::entry::Thing;
@@ -142,8 +142,7 @@ impl Context<'_> {
         document.field("file", path(&hold.path, usize::MAX));
         self.owner(&hold.agent, document);
         document.field("since", say(Ink::Text, self.ago(hold.since)).muted(", until its turn is over"));
-        let is_here = |obstacle: &Obstacle| matches!(obstacle, Obstacle::File { checkout, path, .. } if (checkout, path) == (&hold.checkout, &hold.path));
-        let mut waits: Vec<_> = self.rows.waits.values().filter(|wait| is_here(&wait.obstacle)).collect();
+        let mut waits: Vec<_> = self.rows.waits_on(hold).collect();
         waits.sort_by_key(|wait| wait.seq);
         document.fields(
             "in line",
