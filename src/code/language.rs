@@ -21,6 +21,8 @@ pub struct Language {
     pub unit: Unit,
     /// A module offers only what it says that it exports, whatever it declares.
     pub lists_exports: bool,
+    /// How many times faster than tree-sitter its parser is.
+    pub(super) speed: usize,
     /// Any name that a module imports can be imported from it again.
     pub offers_imports: bool,
     /// A file may import one name twice.
@@ -84,6 +86,11 @@ pub enum Unreadable {
 }
 
 impl Language {
+    /// What parsing `bytes` of this file takes, in bytes of a language that tree-sitter reads.
+    pub fn parsing_cost(file: &RepoPath, bytes: usize) -> usize {
+        Self::of(file).map_or(0, |language| bytes / language.speed)
+    }
+
     pub fn lists_exports_in(file: &RepoPath) -> bool {
         Self::of(file).is_some_and(|language| language.lists_exports)
     }
@@ -103,6 +110,7 @@ impl Language {
             modules: None,
             unit: Unit::File,
             lists_exports: false,
+            speed: 1,
             offers_imports: false,
             repeats_imports: false,
             builtins: "",

@@ -119,8 +119,8 @@ impl Edit {
 pub struct Change<'a> {
     old: &'a Lines<'a>,
     new: &'a Lines<'a>,
-    /// For each line that stayed, its new place.
-    stayed: HashMap<usize, usize>,
+    /// Each run of lines that stayed, in order, with where it starts now.
+    stayed: Vec<(Range<usize>, usize)>,
     /// Each run of lines that went, with the run that came in its place.
     hunks: Vec<(Range<usize>, Range<usize>)>,
     came: HashMap<Fingerprint, usize>,
@@ -129,10 +129,10 @@ pub struct Change<'a> {
 
 impl<'a> Change<'a> {
     pub fn between(old: &'a Lines<'a>, new: &'a Lines<'a>) -> Self {
-        let (mut stayed, mut hunks) = (HashMap::new(), Vec::new());
+        let (mut stayed, mut hunks) = (Vec::new(), Vec::new());
         for step in old.diff(new) {
             match step.as_tag_tuple() {
-                (DiffTag::Equal, from, to) => stayed.extend(from.zip(to)),
+                (DiffTag::Equal, from, to) => stayed.push((from, to.start)),
                 (_, from, to) => hunks.push((from, to)),
             }
         }
@@ -156,6 +156,11 @@ impl<'a> Change<'a> {
         edits.iter().enumerate().map(fate).collect()
     }
 
+    fn new_place_of(&self, line: usize) -> Option<usize> {
+        let (run, start) = self.stayed.get(self.stayed.partition_point(|(run, _)| run.end <= line))?;
+        Some(start + line.checked_sub(run.start)?)
+    }
+
     /// `older_lines` stood in the file before this edit, so they are no rewording of it.
     fn fate(&self, edit: &Edit, older_lines: &HashSet<Fingerprint>) -> Fate {
         let own: HashSet<Fingerprint> = edit.lines().map(|line| Fingerprint::of(self.old.at(line))).collect();
@@ -165,7 +170,7 @@ impl<'a> Change<'a> {
         };
         let (mut places, mut gone) = (Vec::new(), BTreeSet::new());
         for line in edit.lines() {
-            match self.stayed.get(&line).copied().or_else(|| moved_to(line)) {
+            match self.new_place_of(line).or_else(|| moved_to(line)) {
                 Some(place) => places.push(place),
                 None => drop(gone.insert(line)),
             }

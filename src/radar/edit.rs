@@ -14,6 +14,7 @@ use crate::protocol::{ContentHash, FileChange, Import, RepoPath, SymbolChange};
 
 /// Pays for about 60 kB of TypeScript. Beyond it, an import is reported by its name and module.
 const IMPORT_BUDGET_BYTES: usize = 256 << 10;
+const WORTH_A_THREAD: usize = 8 << 10;
 /// The most symbols, and the most imports, that one file reports.
 const MAX_NAMES: usize = 200;
 
@@ -79,7 +80,17 @@ fn names_in_edit(
     let outline = |text: Option<&str>, detail| {
         text.map_or(Some(Default::default()), |text| cache.outline(path, text, detail))
     };
-    let (after, before) = (outline(new, Detail::Uses), outline(old, Detail::Declarations));
+    let (after, before) = std::thread::scope(|scope| {
+        let read_old = || code::on_deep_stack(|| outline(old, Detail::Declarations));
+        let is_slow = old.is_some_and(|old| Language::parsing_cost(path, old.len()) >= WORTH_A_THREAD);
+        let thread =
+            is_slow.then(|| std::thread::Builder::new().spawn_scoped(scope, read_old).ok()).flatten();
+        let after = outline(new, Detail::Uses);
+        (
+            after,
+            thread.map_or_else(|| outline(old, Detail::Declarations), |thread| thread.join().ok().flatten()),
+        )
+    });
     let symbols = before.as_deref().zip(after.as_deref()).map(|(before, after)| {
         let version = |text, outline| Version { text: Option::unwrap_or_default(text), outline };
         code::symbol_changes(path, version(old, before), version(new, after))

@@ -8,14 +8,14 @@ use crate::protocol::RepoPath;
 use crate::protocol::request::{Nearby, Request, WhatIsNear};
 
 /// Less than this is parsed sooner than the room can be asked about it.
-const LARGE_BYTES: usize = 16 << 10;
+const WORTH_ASKING: usize = 8 << 10;
 
 /// Whether these texts are costly to parse, and the room has no use for their names just now.
 /// Only a room on this machine answers fast enough to be worth asking.
 pub async fn can_skip_parsing(context: &HookContext, texts: &[(&RepoPath, &[u8])]) -> bool {
     let connection = &context.connection;
-    let sources = texts.iter().filter(|(path, _)| Language::of(path).is_some());
-    let is_large = sources.map(|(_, text)| text.len()).sum::<usize>() >= LARGE_BYTES;
+    let is_large = texts.iter().map(|(path, text)| Language::parsing_cost(path, text.len())).sum::<usize>()
+        >= WORTH_ASKING;
     if !is_large || !connection.address().is_local() || connection.is_paused() {
         return false;
     }

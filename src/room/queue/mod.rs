@@ -50,8 +50,13 @@ pub struct QueueItem {
 
 /// Blocked agents first, then by kind, then oldest first.
 pub fn queue(rows: &Rows, kind: RoomKind) -> Vec<QueueItem> {
+    queue_around(collision_items(rows, kind), rows)
+}
+
+/// The queue, given those of its `items` that are collisions, which take by far the longest to work out.
+pub fn queue_around(mut items: Vec<QueueItem>, rows: &Rows) -> Vec<QueueItem> {
     let item = |id: &str, since, blocked, subject| QueueItem { id: id.into(), since, blocked, subject };
-    let mut items = collision_items(rows, kind);
+
     for escalation in rows.escalations.values().filter(|escalation| escalation.is_open()) {
         let blocked = rows.settings.mode != Mode::Advise;
         items.push(item(

@@ -17,7 +17,7 @@ pub struct Meetings {
 
 impl Meetings {
     pub fn of(rows: &Rows) -> Self {
-        // This runs for each frame, on thousands of rows: each is read once, and only its rank is sorted.
+        // There may be thousands: each is read once, and only its rank is sorted.
         let mut files = FxHashMap::<_, (Vec<(_, &CollisionId)>, FxHashSet<&AgentId>)>::default();
         for (index, row) in rows.collisions.values().filter(|row| row.settled.is_none()).enumerate() {
             let (ranked, agents) = files.entry((&row.a.path, &row.b.path, row.merge)).or_default();

@@ -302,7 +302,12 @@ impl App {
         let digest =
             self.digest.reload_at.filter(|_| self.view == View::Digest && self.digest.loading.is_none());
         let status = self.status.as_ref().map(|status| status.until);
-        let summary = self.room.summary_due();
+        let summaries = self.room.summarised.get(&self.view).map(|(made, _)| *made);
+        let summary = summaries
+            .into_iter()
+            .chain(self.room.collisions_queued)
+            .filter_map(|made| self.room.due(made))
+            .min();
         let times =
             [self.drawn.next_change, self.outbox.next_due(), self.absence.due(), digest, status, summary];
         let next = times.into_iter().flatten().min()?;

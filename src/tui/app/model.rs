@@ -7,7 +7,7 @@ use super::branches::Turn;
 use super::collisions::Meetings;
 use super::graph::Graph;
 use super::milestones::Milestones;
-use super::panes::Pane;
+use super::panes::{Pane, View};
 use super::zones::ZoneTree;
 use crate::overview::RoomSummary;
 use crate::protocol::{
@@ -15,8 +15,17 @@ use crate::protocol::{
 };
 use crate::room::{QueueItem, SymbolDensity};
 
-/// A summary walks every edit in the window, so a busy feed brings it up to date only this often.
-const SUMMARY_PAUSE: Duration = Duration::from_millis(250);
+/// A summary walks every edit or collision in the window, so under a busy feed it rests between two walks: for this
+/// long a row, which in a room of usual size is less than a frame.
+const REST_PER_ROW: Duration = Duration::from_micros(40);
+const LONGEST_REST: Duration = Duration::from_millis(250);
+
+/// When a summary was worked out, and from which state of the rows.
+#[derive(Debug, Clone, Copy)]
+pub struct Made {
+    version: u64,
+    at: Timestamp,
+}
 
 pub struct Model {
     /// False until the first snapshot: empty rows then mean "unknown", not "nobody".
@@ -24,15 +33,19 @@ pub struct Model {
     pub kind: RoomKind,
     pub rows: Rows,
     pub seq: Seq,
+    /// Counts the messages of the feed.
+    pub version: u64,
     pub queue: Vec<QueueItem>,
+    /// Of the queue's collisions. Its other items are always current.
+    pub collisions_queued: Option<Made>,
     /// The summaries. Each is kept current only while its view is showing.
     pub zones: ZoneTree,
     pub graph: Graph,
     pub meetings: Meetings,
     pub order: BTreeMap<CheckoutId, Turn>,
     pub density: Vec<SymbolDensity>,
-    /// How far the feed had got when they were last worked out, and when that was.
-    pub summarised: (Seq, Timestamp),
+    /// For each view's summary, with the filter that it was made under.
+    pub summarised: BTreeMap<View, (Made, String)>,
     pub milestones: Milestones,
     /// Every room that the user knows, this one too.
     pub rooms: Vec<RoomSummary>,
@@ -69,7 +82,9 @@ impl Default for Model {
             kind: RoomKind::Own,
             rows: Rows::default(),
             seq: Seq::default(),
+            version: 0,
             queue: Vec::new(),
+            collisions_queued: None,
             zones: ZoneTree::default(),
             graph: Graph::default(),
             meetings: Meetings::default(),
@@ -93,10 +108,19 @@ impl Model {
         self.rows.agents.is_empty() && self.rows.events.is_empty() && self.queue.is_empty()
     }
 
-    /// `None` while the summaries are current.
-    pub fn summary_due(&self) -> Option<Timestamp> {
-        let (seq, at) = self.summarised;
-        (seq != self.seq).then(|| at + SUMMARY_PAUSE)
+    pub fn made_at(&self, at: Timestamp) -> Made {
+        Made { version: self.version, at }
+    }
+
+    /// When to work a summary out again. `None` while it is current.
+    pub fn due(&self, made: Made) -> Option<Timestamp> {
+        let rows = u32::try_from(self.rows.touches.len() + self.rows.collisions.len()).unwrap_or(u32::MAX);
+        (made.version != self.version).then(|| made.at + (REST_PER_ROW * rows).min(LONGEST_REST))
+    }
+
+    pub fn is_due(&self, made: Made, now: Timestamp) -> bool {
+        // The clock may have been put back.
+        self.due(made).is_some_and(|due| due <= now || now < made.at)
     }
 
     pub fn events(&self) -> &VecDeque<Event> {

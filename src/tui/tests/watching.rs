@@ -212,3 +212,23 @@ fn an_agent_that_falls_silent_does_not_drag_its_pane_down_with_it() {
     }
     desk.shows("● late-0 ").hides("○ early");
 }
+
+#[test]
+fn in_a_crowded_room_a_blocked_agent_shows_at_once_and_a_collision_at_the_next_wake() {
+    use super::story::change;
+    let mut story = Story::new();
+    let [ann, bo] =
+        ["ann", "bo"].map(|name| story.join(name, Product::from("claude"), name, "rework the prices"));
+    for number in 0..200 {
+        story.edit(&ann, change(&format!("src/part{number}.ts"), "price", ChangeKind::Body));
+    }
+    let mut desk = Desk::at(story, 80, 24);
+    desk.story.edit(&bo, change("src/part7.ts", "price", ChangeKind::Body));
+    desk.story.signal(&bo, HookEvent::PermissionAsked { about: Some("psql".into()), files: Vec::new() });
+    desk.follow();
+    desk.shows("Needs you 1").shows("psql");
+    desk.story.now = desk.app.next_wake().unwrap();
+    assert!(desk.story.now.since(desk.app.now).as_millis() <= 250);
+    desk.send(Msg::Tick);
+    desk.shows("Needs you 2");
+}

@@ -12,6 +12,7 @@ use crate::tui::app::facets::Facets;
 use crate::tui::app::filter::Filter;
 use crate::tui::app::graph::Graph;
 use crate::tui::app::milestones::Milestones;
+use crate::tui::app::model::Made;
 use crate::tui::app::panes::{Pane, View};
 use crate::tui::app::sections;
 use crate::tui::app::zones::ZoneTree;
@@ -21,12 +22,14 @@ const MOST_CONTESTED: usize = 20;
 
 pub fn receive(app: &mut App, event: FeedEvent, clock: Timestamp) {
     app.fed = true;
+    app.room.version += 1;
     app.stale |= !matches!(event, FeedEvent::Update(_));
     match event {
         FeedEvent::Snapshot(snapshot) => {
             set_clock(app, snapshot.now, clock);
             let room = &mut app.room;
             (room.kind, room.rows, room.seq) = (snapshot.info.kind, snapshot.rows, snapshot.seq);
+            (room.collisions_queued, room.summarised) = Default::default();
             if !std::mem::replace(&mut room.loaded, true) {
                 // What was waiting before the screen opened is no news.
                 app.alerted = room::queue(&room.rows, room.kind).into_iter().map(|item| item.id).collect();
@@ -70,15 +73,14 @@ fn set_clock(app: &mut App, server: Timestamp, clock: Timestamp) {
 pub fn refresh(app: &mut App) -> Vec<Effect> {
     let mut effects = Vec::new();
     let (stale, fed) = (std::mem::take(&mut app.stale), std::mem::take(&mut app.fed));
-    if fed {
-        app.room.queue = room::queue(&app.room.rows, app.room.kind);
+    let are_collisions_due = app.room.collisions_queued.map_or(fed, |made| app.room.is_due(made, app.now));
+    if fed || are_collisions_due {
+        requeue(app, are_collisions_due);
         app.absence.observe_queue(&app.room);
         effects.extend(finished::load_messages(app));
     }
-    if stale || fed {
-        // These two decide which rows there are, so they cannot lag behind the room.
-        let is_listed = matches!(app.view, View::Collisions | View::Branches);
-        if stale || is_listed || app.room.summary_due().is_some_and(|due| due <= app.now) {
+    if stale || fed || are_collisions_due {
+        if needs_summary(app, stale) {
             summarise(app);
         }
         relist(app);
@@ -92,10 +94,31 @@ pub fn refresh(app: &mut App) -> Vec<Effect> {
     effects
 }
 
+fn requeue(app: &mut App, are_collisions_due: bool) {
+    let model = &mut app.room;
+    if are_collisions_due {
+        (model.queue, model.collisions_queued) =
+            (room::queue(&model.rows, model.kind), Some(model.made_at(app.now)));
+    } else {
+        model.queue.retain(|item| matches!(item.subject, Subject::Collisions(_)));
+        model.queue = room::queue_around(std::mem::take(&mut model.queue), &model.rows);
+    }
+}
+
+fn needs_summary(app: &App, stale: bool) -> bool {
+    // The other views' summaries also follow the clock and the other rooms. The branches' order is cheap.
+    let is_of_rows_alone = matches!(app.view, View::Room | View::Collisions);
+    let is_current =
+        |(made, filter): &(Made, String)| filter == app.filter_text() && !app.room.is_due(*made, app.now);
+    (stale && !is_of_rows_alone)
+        || app.view == View::Branches
+        || !app.room.summarised.get(&app.view).is_some_and(is_current)
+}
+
 /// Works out the summary that the view in front shows.
 fn summarise(app: &mut App) {
-    app.room.summarised = (app.room.seq, app.now);
     let text = app.filter_text().to_owned();
+    app.room.summarised.insert(app.view, (app.room.made_at(app.now), text.clone()));
     let (filter, rows) = (Filter::parse(&text), &app.room.rows);
     let admits = |thing: Thing| filter.is_empty() || filter.admits(&Facets::of(&thing, rows), rows);
     match app.view {

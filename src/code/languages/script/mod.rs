@@ -40,6 +40,7 @@ pub const TYPESCRIPT: Language = Language {
     reads_in_part: true,
     modules: Some(|| Box::<modules::Script>::default()),
     lists_exports: true,
+    speed: 6,
     builtins: GLOBALS,
     constructor: Constructor::Keyword("constructor"),
     wrapper_method,
