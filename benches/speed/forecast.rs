@@ -46,14 +46,13 @@ impl Project {
     fn branches(&self, samples: &mut Samples) {
         samples.run(&mut self.sandbox.command(&self.folders[0], &["branches", "--json"]), 0);
     }
+}
 
-    /// Processor time of the background process and of all the git that it has waited for.
-    fn scout_time(&self) -> Duration {
-        let socket = self.sandbox.home().join(".local/state/agentmash-tui/room.sock");
-        let peer =
-            crate::http::block_on(async { tokio::net::UnixStream::connect(socket).await?.peer_cred() });
-        time_of(&peer.unwrap().pid().unwrap().to_string(), 11..15)
-    }
+/// Processor time of the background process and of all the git that it has waited for.
+pub fn scout_time(sandbox: &Sandbox) -> Duration {
+    let socket = sandbox.home().join(".local/state/agentmash-tui/room.sock");
+    let peer = crate::http::block_on(async { tokio::net::UnixStream::connect(socket).await?.peer_cred() });
+    time_of(&peer.unwrap().pid().unwrap().to_string(), 11..15)
 }
 
 /// The sum of some fields of a process's `stat`: 11 and 12 are its own time, 13 and 14 its children's.
@@ -99,7 +98,7 @@ fn edit_to_verdict(shop: &Project, size: &str, report: &mut Report) {
     pty.wait_for("Needs you 1");
     std::thread::sleep(Duration::from_secs(5));
 
-    let (mut verdicts, before) = (Samples::default(), shop.scout_time());
+    let (mut verdicts, before) = (Samples::default(), scout_time(sandbox));
     let mut rate = 21;
     for run in 0..RUNS * 2 {
         let next = if run % 2 == 0 { 20 } else { 22 + run };
@@ -114,7 +113,7 @@ fn edit_to_verdict(shop: &Project, size: &str, report: &mut Report) {
         std::thread::sleep(Duration::from_secs(1));
     }
     let edits = u32::try_from(verdicts.count()).unwrap();
-    let spent = (shop.scout_time() - before) / edits;
+    let spent = (scout_time(sandbox) - before) / edits;
     let before = time_of("self", 13..15);
     (0..edits).for_each(|_| shop.status(&folders[2], &mut Samples::default()));
     let status = (time_of("self", 13..15) - before) / edits;

@@ -14,6 +14,7 @@ mod peers;
 mod project;
 mod report;
 mod rooms;
+mod scale;
 mod screen;
 mod server;
 mod soak;
@@ -34,6 +35,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("radar", analysis::radar),
     ("forecast", forecast::run),
     ("scout", forecast::scout),
+    ("scale", scale::run),
     ("latency", screen::latency),
     ("idle", screen::idle),
     ("open", screen::open),

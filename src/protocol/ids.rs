@@ -6,11 +6,13 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::intern::intern;
+
 /// A room copies an id into many rows, so none may be large.
 const MAX_BYTES: usize = 4_096;
 
 fn bounded<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Arc<str>, D::Error> {
-    let id = Some(Arc::<str>::deserialize(input)?).filter(|id| id.len() <= MAX_BYTES);
+    let id = Some(String::deserialize(input)?).filter(|id| id.len() <= MAX_BYTES).map(|id| intern(&id));
     id.ok_or_else(|| serde::de::Error::custom(format_args!("it is longer than {MAX_BYTES} bytes")))
 }
 

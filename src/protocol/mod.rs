@@ -12,6 +12,7 @@ mod feature;
 mod filter;
 mod frame;
 mod ids;
+mod intern;
 mod loss;
 mod notice;
 mod path;

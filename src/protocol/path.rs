@@ -83,7 +83,7 @@ impl RepoPath {
         if segments.is_empty() {
             return Err(PathError::Empty);
         }
-        Ok(Self(segments.join("/").into()))
+        Ok(Self(super::intern::intern(&segments.join("/"))))
     }
 
     pub fn file_name(&self) -> &str {

@@ -33,7 +33,7 @@ mod view;
 mod zones;
 
 pub use overlap::{is_common_name, rate, rate_names};
-pub use queue::{QueueItem, Subject, queue, queue_around};
+pub use queue::{QueueItem, Subject, items_before_collisions, queue};
 pub use zones::{HotZone, SymbolDensity, hot_zones};
 
 use crate::protocol::request::{Rejection, Request};

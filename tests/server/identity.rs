@@ -1,8 +1,8 @@
 //! A repository is known by an id in its git folder, not by its path.
 
+use crate::support::Sandbox;
 use crate::support::agent::ScriptedAgent;
 use crate::support::server::TeamServer;
-use crate::support::{Sandbox, eventually};
 use crate::{assert_says, complaint};
 
 #[test]
@@ -44,6 +44,6 @@ fn deleting_the_state_folder_leaves_one_background_process() {
     let (_, second) = connect();
     let is_running =
         |pid: rustix::process::Pid| std::fs::read_link(format!("/proc/{}/exe", pid.as_raw_nonzero())).is_ok();
-    eventually("the first to leave", || (!is_running(first)).then_some(()));
+    crate::support::eventually("the first to leave", || (!is_running(first)).then_some(()));
     assert!(is_running(second) && state.join("room.sock").exists());
 }

@@ -50,11 +50,14 @@ pub struct QueueItem {
 
 /// Blocked agents first, then by kind, then oldest first.
 pub fn queue(rows: &Rows, kind: RoomKind) -> Vec<QueueItem> {
-    queue_around(collision_items(rows, kind), rows)
+    let mut items = items_before_collisions(rows);
+    items.extend(collision_items(rows, kind));
+    items
 }
 
-/// The queue, given those of its `items` that are collisions, which take by far the longest to work out.
-pub fn queue_around(mut items: Vec<QueueItem>, rows: &Rows) -> Vec<QueueItem> {
+/// The start of the queue. The rest takes by far the longest to work out.
+pub fn items_before_collisions(rows: &Rows) -> Vec<QueueItem> {
+    let mut items = Vec::new();
     let item = |id: &str, since, blocked, subject| QueueItem { id: id.into(), since, blocked, subject };
 
     for escalation in rows.escalations.values().filter(|escalation| escalation.is_open()) {
@@ -93,11 +96,7 @@ pub fn queue_around(mut items: Vec<QueueItem>, rows: &Rows) -> Vec<QueueItem> {
     for rewrite in rows.rewrites.values().filter(|rewrite| rewrite.handling == Handling::Open) {
         items.push(item(&rewrite.id, rewrite.at, false, Subject::Rewrite(rewrite.id.clone())));
     }
-    let merge = |item: &QueueItem| match &item.subject {
-        Subject::Collisions(ids) => rows.collisions.get(ids.first()?).map(|collision| collision.merge),
-        _ => None,
-    };
-    items.sort_by_cached_key(|item| (!item.blocked, item.kind(), merge(item), item.since));
+    items.sort_by_key(|item| (!item.blocked, item.kind(), item.since));
     items
 }
 
@@ -130,17 +129,17 @@ fn collision_items(rows: &Rows, kind: RoomKind) -> Vec<QueueItem> {
         pair.sort();
         pairs.entry(pair).or_default().push(collision);
     }
-    let item = |([one, other], mut open): ([&AgentId; 2], Vec<&Collision>)| {
-        open.sort_by_key(|&collision| (collision.merge, collision.opened, &collision.a.path));
-        QueueItem {
-            id: format!("pair-{one}-{other}").into(),
-            since: open[0].opened,
-            blocked: false,
-            subject: Subject::Collisions(open.iter().map(|collision| collision.id.clone()).collect()),
-        }
+    let item = |([one, other], open): ([&AgentId; 2], Vec<&Collision>)| QueueItem {
+        id: format!("pair-{one}-{other}").into(),
+        since: open[0].opened,
+        blocked: false,
+        subject: Subject::Collisions(open.iter().map(|collision| collision.id.clone()).collect()),
     };
     let mut pairs = Vec::from_iter(pairs);
-    pairs.sort_unstable_by_key(|(pair, _)| *pair);
+    for (_, open) in &mut pairs {
+        open.sort_by_key(|&collision| (collision.merge, collision.opened, &collision.a.path));
+    }
+    pairs.sort_unstable_by_key(|(pair, open)| (open[0].merge, open[0].opened, *pair));
     pairs.into_iter().map(item).collect()
 }
 

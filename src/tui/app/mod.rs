@@ -36,7 +36,7 @@ use self::changes::ChangesPane;
 use self::entry::{Entry, Thing};
 use self::finished::Finished;
 use self::list::List;
-use self::model::Model;
+use self::model::{Made, Model};
 use self::outbox::Outbox;
 use self::panes::{Pane, View};
 use self::popup::Popup;
@@ -166,6 +166,8 @@ pub struct App {
     pub stale: bool,
     /// The room has changed since they were made.
     pub fed: bool,
+    /// The person waits for the next frame.
+    pub has_input: bool,
     pub filters: BTreeMap<View, Input>,
     pub typing_filter: bool,
     pub folded: BTreeSet<RepoPath>,
@@ -210,6 +212,7 @@ impl App {
             lists: Pane::ALL.iter().map(|pane| (*pane, List::new(pane.is_feed()))).collect(),
             stale: true,
             fed: false,
+            has_input: false,
             filters: BTreeMap::new(),
             typing_filter: false,
             folded: BTreeSet::new(),
@@ -284,6 +287,13 @@ impl App {
             return "All repositories";
         }
         self.room.rows.settings.label.as_deref().unwrap_or(&self.session.name)
+    }
+
+    /// A key does not wait for a summary that has only just become due: the frame after it will have that.
+    pub fn is_due(&self, made: Made) -> bool {
+        let grace = if self.has_input { self.room.rest() } else { Duration::ZERO };
+        // The clock may have been put back.
+        self.room.due(made).is_some_and(|due| due + grace <= self.now || self.now < made.at)
     }
 
     /// Takes note of the frame that was just drawn.

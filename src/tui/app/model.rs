@@ -24,7 +24,7 @@ const LONGEST_REST: Duration = Duration::from_millis(250);
 #[derive(Debug, Clone, Copy)]
 pub struct Made {
     version: u64,
-    at: Timestamp,
+    pub at: Timestamp,
 }
 
 pub struct Model {
@@ -112,15 +112,14 @@ impl Model {
         Made { version: self.version, at }
     }
 
-    /// When to work a summary out again. `None` while it is current.
-    pub fn due(&self, made: Made) -> Option<Timestamp> {
+    pub fn rest(&self) -> Duration {
         let rows = u32::try_from(self.rows.touches.len() + self.rows.collisions.len()).unwrap_or(u32::MAX);
-        (made.version != self.version).then(|| made.at + (REST_PER_ROW * rows).min(LONGEST_REST))
+        (REST_PER_ROW * rows).min(LONGEST_REST)
     }
 
-    pub fn is_due(&self, made: Made, now: Timestamp) -> bool {
-        // The clock may have been put back.
-        self.due(made).is_some_and(|due| due <= now || now < made.at)
+    /// When to work a summary out again. `None` while it is current.
+    pub fn due(&self, made: Made) -> Option<Timestamp> {
+        (made.version != self.version).then(|| made.at + self.rest())
     }
 
     pub fn events(&self) -> &VecDeque<Event> {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
+use std::collections::HashMap;
 
 use super::App;
 use super::branches::Clash;
@@ -144,8 +145,10 @@ fn decisions(Model { rows, .. }: &Model) -> [Section; 2] {
 
 fn collisions(Model { rows, meetings, .. }: &Model) -> Vec<Section> {
     let is_open = |id: &&CollisionId| rows.collisions.get(id).is_some_and(|row| row.settled.is_none());
+    let mut known = HashMap::new();
     let open = meetings.groups.iter().map(|(agents, ids)| {
-        let mut names: Vec<_> = agents.iter().map(|agent| rows.name_of(agent)).collect();
+        let mut name_of = |agent| known.entry(agent).or_insert_with(|| rows.name_of(agent)).clone();
+        let mut names: Vec<_> = agents.iter().map(&mut name_of).collect();
         let last = names.pop().unwrap_or_default();
         (
             format!("{} and {last}", names.join(", ")).into(),

@@ -72,7 +72,7 @@ bindings! {
     }
     Selection {
         Changes "changes" ["v"] 5 "Review an agent's or a branch's whole change, or show the changes of each side";
-        Comment "comment" ["i"] 3 "In a review, comment on the line";
+        Comment "comment" ["i"] 2 "In a review, comment on the line";
         Open "details" ["enter"] 8 "Show the details on the whole screen, or go to the room";
         Thread "thread" ["w"] 12 "Write in the symbol's thread";
         Edit "edit" ["e"] 12 "Open $EDITOR at the line";

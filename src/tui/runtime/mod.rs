@@ -43,8 +43,7 @@ use crate::protocol::Timestamp;
 
 /// The least time between two frames that the feed causes.
 const FRAME: Duration = Duration::from_millis(16);
-/// A huge room takes long to draw, so the feed waits in proportion, and leaves the core mostly free.
-const REST_PER_DRAW: u32 = 3;
+/// A huge room takes long to draw, so the feed then waits as long again, up to this.
 const LONGEST_REST: Duration = Duration::from_millis(250);
 /// The most time spent applying the feed before keys get their turn.
 const FEED_BUDGET: Duration = Duration::from_millis(3);
@@ -153,7 +152,7 @@ impl Runtime {
             self.draw()?;
             // One slow frame, as when a summary is due, says nothing about the next.
             let draw_before = std::mem::replace(&mut last_draw, started.elapsed());
-            let rest = (last_draw.min(draw_before) * REST_PER_DRAW).min(LONGEST_REST);
+            let rest = last_draw.min(draw_before).min(LONGEST_REST);
             next_feed_frame = next_feed_frame.max(Instant::now() + rest);
             let alarm =
                 self.app.next_wake().map(|time| time.since(Timestamp::now()) + Duration::from_millis(1));

@@ -73,10 +73,11 @@ fn set_clock(app: &mut App, server: Timestamp, clock: Timestamp) {
 pub fn refresh(app: &mut App) -> Vec<Effect> {
     let mut effects = Vec::new();
     let (stale, fed) = (std::mem::take(&mut app.stale), std::mem::take(&mut app.fed));
-    let are_collisions_due = app.room.collisions_queued.map_or(fed, |made| app.room.is_due(made, app.now));
-    if fed || are_collisions_due {
-        requeue(app, are_collisions_due);
+    let are_collisions_due = app.room.collisions_queued.map_or(fed, |made| app.is_due(made));
+    if (fed || are_collisions_due) && requeue(app, are_collisions_due) {
         app.absence.observe_queue(&app.room);
+    }
+    if fed {
         effects.extend(finished::load_messages(app));
     }
     if stale || fed || are_collisions_due {
@@ -91,25 +92,29 @@ pub fn refresh(app: &mut App) -> Vec<Effect> {
     effects.extend(loads::load_preview(app));
     effects.extend(review::load_file(app));
     effects.extend(landing::refresh(app));
+    app.has_input = false;
     effects
 }
 
-fn requeue(app: &mut App, are_collisions_due: bool) {
+/// Says whether the queue may have changed.
+fn requeue(app: &mut App, are_collisions_due: bool) -> bool {
     let model = &mut app.room;
     if are_collisions_due {
         (model.queue, model.collisions_queued) =
             (room::queue(&model.rows, model.kind), Some(model.made_at(app.now)));
-    } else {
-        model.queue.retain(|item| matches!(item.subject, Subject::Collisions(_)));
-        model.queue = room::queue_around(std::mem::take(&mut model.queue), &model.rows);
+        return true;
     }
+    let items = room::items_before_collisions(&model.rows);
+    let start = ..model.queue.partition_point(|item| !matches!(item.subject, Subject::Collisions(_)));
+    let has_changed = model.queue[start] != items;
+    model.queue.splice(start, items);
+    has_changed
 }
 
 fn needs_summary(app: &App, stale: bool) -> bool {
     // The other views' summaries also follow the clock and the other rooms. The branches' order is cheap.
     let is_of_rows_alone = matches!(app.view, View::Room | View::Collisions);
-    let is_current =
-        |(made, filter): &(Made, String)| filter == app.filter_text() && !app.room.is_due(*made, app.now);
+    let is_current = |(made, filter): &(Made, String)| filter == app.filter_text() && !app.is_due(*made);
     (stale && !is_of_rows_alone)
         || app.view == View::Branches
         || !app.room.summarised.get(&app.view).is_some_and(is_current)

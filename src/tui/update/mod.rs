@@ -80,7 +80,7 @@ pub fn update(app: &mut App, msg: Msg, clock: Timestamp) -> Vec<Effect> {
             app.finished.seen.last_key = Some(app.now);
         }
         app.absence.person_acted(app.now);
-        app.status = None;
+        (app.status, app.has_input) = (None, true);
     }
     let mut effects = Vec::new();
     match msg {

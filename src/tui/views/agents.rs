@@ -1,27 +1,23 @@
 //! An agent's row: its task, what it is doing or last said, and the state of its branch.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::context::Context;
+use super::context::{Context, SPARK_CELLS, Sparks};
 use super::rows::{AMPLE, whole_if_it_fits};
 use super::{NARROW, WIDE, marks};
-use crate::protocol::{Agent, AgentId, Notice, Timestamp};
+use crate::protocol::{Agent, Notice, Timestamp};
 use crate::tui::app::branches::Clash;
 use crate::tui::app::entry::{Entry, Thing};
 use crate::tui::theme::Ink;
 use crate::tui::widgets::charts::sparkline;
 use crate::tui::widgets::words::{Words, say, tail};
 
-const SPARK_CELLS: usize = 8;
 const SPARK_STEP: Duration = Duration::from_mins(2);
-
-type Sparks<'a> = BTreeMap<&'a AgentId, [u32; SPARK_CELLS]>;
 
 impl<'a> Context<'a> {
     /// Describes an agent, given its width and the most lines that it may take. If `is_roomy`, each has two at least.
     pub(super) fn agent_rows(&'a self, is_roomy: bool) -> impl Fn(&Entry, usize, usize) -> Vec<Words> {
-        let (sparks, clashes) = (self.sparks(), Clash::all(self.rows));
+        let (sparks, clashes) = (self.sparks.get_or_init(|| self.count_edits()), Clash::all(self.rows));
         let busiest = sparks.values().flatten().copied().max().unwrap_or(0).max(4);
         move |entry, width, most| {
             let Some(Thing::Agent(agent)) = self.app.room.thing(entry) else { return Vec::new() };
@@ -38,11 +34,10 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// Each agent's edits in the last few steps of the clock.
-    fn sparks(&self) -> Sparks<'a> {
+    fn count_edits(&self) -> Sparks<'a> {
         let step = SPARK_STEP.as_millis() as i64;
         let current = self.now.0 / step;
-        let mut sparks = Sparks::new();
+        let mut sparks = Sparks::default();
         for event in self.rows.events.iter().filter(|event| event.path.is_some()) {
             if let Ok(back @ ..SPARK_CELLS) = usize::try_from(current - event.ts.0 / step) {
                 sparks.entry(&event.agent).or_default()[SPARK_CELLS - 1 - back] += 1;

@@ -1,8 +1,10 @@
 //! What the text of a frame is made from: the state, the rows and the time. It notes when each age on screen will next
 //! read differently, so that the screen sleeps until then.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::time::Duration;
+
+use rustc_hash::FxHashMap;
 
 use crate::protocol::{AgentId, Rows, Timestamp, short_age};
 use crate::tui::actions::Actions;
@@ -10,6 +12,10 @@ use crate::tui::app::App;
 use crate::tui::keymap::Command;
 use crate::tui::theme::Ink;
 use crate::tui::widgets::words::{Words, say, width};
+
+pub const SPARK_CELLS: usize = 8;
+/// How many edits each agent made in each of the last few steps of the clock.
+pub type Sparks<'a> = FxHashMap<&'a AgentId, [u32; SPARK_CELLS]>;
 
 const SECOND_MS: i64 = 1_000;
 const MINUTE_MS: i64 = 60_000;
@@ -21,6 +27,8 @@ pub struct Context<'a> {
     pub actions: Actions<'a>,
     /// Of a column of agents' names.
     name_width: usize,
+    names: RefCell<FxHashMap<AgentId, String>>,
+    pub(super) sparks: OnceCell<Sparks<'a>>,
     longest_collision_path: OnceCell<usize>,
     longest_event_path: OnceCell<usize>,
     next_change: Cell<Option<Timestamp>>,
@@ -38,6 +46,8 @@ impl<'a> Context<'a> {
             now: app.now,
             actions: Actions::new(app),
             name_width,
+            names: RefCell::default(),
+            sparks: OnceCell::new(),
             longest_collision_path: OnceCell::new(),
             longest_event_path: OnceCell::new(),
             next_change: Cell::new(None),
@@ -90,7 +100,7 @@ impl<'a> Context<'a> {
     }
 
     pub fn name(&self, agent: &AgentId) -> String {
-        self.rows.name_of(agent)
+        self.names.borrow_mut().entry(agent.clone()).or_insert_with(|| self.rows.name_of(agent)).clone()
     }
 
     /// For records, which outlive their agents.

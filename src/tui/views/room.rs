@@ -174,6 +174,9 @@ impl Painter<'_> {
     }
 
     fn agent_lines_needed(&self, width: usize, limit: usize) -> usize {
+        if 2 * self.app.list(Pane::Agents).count() >= limit {
+            return limit;
+        }
         self.lines_needed(Pane::Agents, width, limit, self.context.agent_rows(true))
     }
 

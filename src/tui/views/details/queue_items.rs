@@ -1,5 +1,7 @@
 //! How each kind of queue item reads: its mark, its headline, in brief and in full.
 
+use std::collections::BTreeSet;
+
 use super::branches::verdict;
 use crate::protocol::Merge;
 use crate::protocol::text::{counted, listed};
@@ -17,6 +19,7 @@ use crate::tui::widgets::words::{Words, path, say};
 /// What a row of the queue keeps for the kind, the age and the gaps.
 const QUEUE_MARGINS: usize = 20;
 const SHOWN_USES: usize = 50;
+const RATED_COLLISIONS: usize = 12;
 
 /// The mark and the name of a kind of queue item.
 pub fn kind(thing: &Thing) -> (Ink, char, &'static str) {
@@ -249,7 +252,8 @@ impl Context<'_> {
 
     fn rating(&self, collisions: &[&Collision], document: &mut Document) {
         document.gap();
-        for collision in collisions.iter().take(SHOWN_USES) {
+        let (rated, others) = collisions.split_at(collisions.len().min(RATED_COLLISIONS));
+        for collision in rated {
             let rating = &collision.rating;
             let is_our_guess = rating.basis == Basis::Import && self.app.room.is_agentmash();
             let source = if is_our_guess { " (found from this checkout's imports)" } else { "" };
@@ -292,6 +296,13 @@ impl Context<'_> {
                 document.optional("link", settled.url.as_ref());
                 document.optional("note", settled.note.as_ref());
             }
+        }
+        if !others.is_empty() {
+            let files: BTreeSet<_> = others.iter().map(|collision| &collision.b.path).collect();
+            document.field(
+                "also",
+                say(Ink::Text, format!("{} more, in {}", others.len(), listed(files, SHOWN_USES))),
+            );
         }
     }
 
