@@ -1,4 +1,4 @@
-//! Open collisions, grouped by who meets. Several agents that all meet in one file are one row.
+//! Collisions, grouped by who meets. Several agents that all meet in one file are one row.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -13,6 +13,8 @@ pub struct Meetings {
     pub groups: Vec<(Vec<AgentId>, Vec<CollisionId>)>,
     /// For a row of several pairs: all of its collisions, with the one that stands for it first.
     pub pairs: BTreeMap<CollisionId, Vec<CollisionId>>,
+    /// Worst first.
+    pub settled: Vec<CollisionId>,
 }
 
 impl Meetings {
@@ -41,6 +43,8 @@ impl Meetings {
                 meetings.pairs.insert(first.clone(), collisions.iter().map(|&(_, id)| id.clone()).collect());
             }
         }
-        meetings
+        let mut settled: Vec<_> = rows.collisions.values().filter(|row| row.settled.is_some()).collect();
+        settled.sort_by_key(|row| (row.merge, Reverse((row.rating.confidence, row.opened))));
+        Self { settled: settled.into_iter().map(|row| row.id.clone()).collect(), ..meetings }
     }
 }

@@ -13,7 +13,7 @@ use super::list::Sort;
 use super::model::Model;
 use super::panes::Pane;
 use crate::overview::RoomSummary;
-use crate::protocol::{Agent, Collision, Handling, Intent, LeaseState, Presence, Stage, Timestamp};
+use crate::protocol::{Agent, Handling, Intent, LeaseState, Presence, Stage, Timestamp};
 use crate::protocol::{BranchState, CloneId, CollisionId, Work, WorkKind};
 
 /// Entries under a heading, if it has one.
@@ -155,12 +155,7 @@ fn collisions(Model { rows, meetings, .. }: &Model) -> Vec<Section> {
             ids.iter().filter(is_open).cloned().map(Entry::Collision).collect(),
         )
     });
-    let settled = rows.collisions.values().filter(|row| row.settled.is_some());
-    let settled = ranked(
-        settled,
-        |row: &Collision| (row.merge, Reverse((row.rating.confidence, row.opened))),
-        |row| Entry::Collision(row.id.clone()),
-    );
+    let settled = meetings.settled.iter().cloned().map(Entry::Collision).collect();
     open.chain([("Settled".into(), settled)]).collect()
 }
 

@@ -20,7 +20,7 @@ use std::time::Duration;
 
 use anyhow::bail;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
-use tokio::time::{Instant, sleep, sleep_until, timeout_at};
+use tokio::time::{Instant, sleep_until, timeout_at};
 
 pub use self::desktop::variable;
 use self::input::Input;
@@ -43,6 +43,8 @@ use crate::protocol::Timestamp;
 
 /// The least time between two frames that the feed causes.
 const FRAME: Duration = Duration::from_millis(16);
+/// While keys keep coming, the feed is drawn right after each, when the next is least likely, and else only this often.
+const FRAME_BETWEEN_KEYS: Duration = Duration::from_millis(60);
 /// A huge room takes long to draw, so the feed then waits as long again, up to this.
 const LONGEST_REST: Duration = Duration::from_millis(250);
 /// The most time spent applying the feed before keys get their turn.
@@ -147,15 +149,22 @@ impl Runtime {
 
     async fn turn_until_done(&mut self) -> std::io::Result<()> {
         let (mut next_feed_frame, mut last_draw) = (Instant::now(), Duration::ZERO);
+        let mut keys_until = Instant::now();
         while !self.is_done {
-            let started = Instant::now();
+            let (started, is_for_key) = (Instant::now(), self.app.has_input);
             self.draw()?;
             // One slow frame, as when a summary is due, says nothing about the next.
             let draw_before = std::mem::replace(&mut last_draw, started.elapsed());
-            let rest = last_draw.min(draw_before).min(LONGEST_REST);
-            next_feed_frame = next_feed_frame.max(Instant::now() + rest);
-            let alarm =
-                self.app.next_wake().map(|time| time.since(Timestamp::now()) + Duration::from_millis(1));
+            let rested = Instant::now() + last_draw.min(draw_before).min(LONGEST_REST);
+            if is_for_key {
+                (next_feed_frame, keys_until) = (started, started + FRAME_BETWEEN_KEYS);
+            } else {
+                next_feed_frame = next_feed_frame.max(rested);
+            }
+            let alarm = self
+                .app
+                .next_wake()
+                .map(|time| Instant::now() + time.since(Timestamp::now()) + Duration::from_millis(1));
             let feed = async {
                 sleep_until(next_feed_frame).await;
                 self.session.feed.recv().await
@@ -164,11 +173,13 @@ impl Runtime {
                 biased;
                 Some(wake) = self.wakes.recv() => self.wake(wake)?,
                 Some(event) = feed => {
-                    next_feed_frame = Instant::now() + FRAME;
+                    next_feed_frame = keys_until.max(Instant::now() + FRAME);
                     self.follow(event)?;
                     self.session.note_rows(&self.app.room.rows);
                 }
-                () = sleep(alarm.unwrap_or_default()), if alarm.is_some() => self.handle(Msg::Tick)?,
+                () = sleep_until(next_feed_frame.max(alarm.unwrap_or(started))), if alarm.is_some() => {
+                    self.handle(Msg::Tick)?
+                }
             }
         }
         Ok(())
