@@ -163,7 +163,7 @@ fn a_long_list_of_hot_zones_scrolls_and_folds() {
 }
 
 #[test]
-fn a_busy_feed_lists_each_event_at_once_and_sums_up_four_times_a_second() {
+fn a_room_of_usual_size_is_summed_up_at_once() {
     let mut desk = Desk::team();
     let writers = ["one", "other"]
         .map(|branch| desk.story.join("erin", Product::from("claude"), branch, "write the docs"));
@@ -173,9 +173,7 @@ fn a_busy_feed_lists_each_event_at_once_and_sums_up_four_times_a_second() {
     }
     let updates = desk.story.room.take_updates();
     desk.send_all(updates.into_iter().map(|update| Msg::Feed(FeedEvent::Update(update))));
-    assert!(desk.shows("guide/b.md").app.room.zones.zone(&path("guide")).is_none());
-    assert_eq!(desk.app.next_wake(), Some(desk.story.now + Duration::from_millis(250)));
-    assert!(desk.wait(1).app.room.zones.zone(&path("guide")).is_some());
+    assert!(desk.shows("guide/b.md").app.room.zones.zone(&path("guide")).is_some());
 }
 
 #[test]
@@ -226,9 +224,9 @@ fn in_a_crowded_room_a_blocked_agent_shows_at_once_and_a_collision_at_the_next_w
     desk.story.edit(&bo, change("src/part7.ts", "price", ChangeKind::Body));
     desk.story.signal(&bo, HookEvent::PermissionAsked { about: Some("psql".into()), files: Vec::new() });
     desk.follow();
-    desk.shows("Needs you 1").shows("psql");
+    assert!(desk.shows("Needs you 1").shows("psql").app.room.zones.zone(&path("src")).is_none());
     desk.story.now = desk.app.next_wake().unwrap();
     assert!(desk.story.now.since(desk.app.now).as_millis() <= 250);
     desk.send(Msg::Tick);
-    desk.shows("Needs you 2");
+    assert!(desk.shows("Needs you 2").app.room.zones.zone(&path("src")).is_some());
 }
