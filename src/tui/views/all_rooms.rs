@@ -13,25 +13,34 @@ use crate::tui::app::panes::Pane;
 use crate::tui::theme::Ink;
 use crate::tui::widgets::words::{Words, path, say, width};
 
+const INDENT: &str = "  ";
+
 impl Painter<'_> {
     pub(super) fn all_rooms(&mut self, area: Rect) {
         let (inner, context) = (self.pane(area, Pane::Rooms), self.context);
         let rooms = &self.app.room.rooms;
-        let row_height = (usize::from(inner.height) / rooms.len().max(1)).clamp(1, 3);
+        let row_height = if usize::from(inner.height) >= 3 * rooms.len() { 3 } else { 1 };
         let name_width = rooms.iter().map(|room| width(&room.name)).max().unwrap_or(0);
         self.entries(inner, Pane::Rooms, row_height, |entry, width, most| {
             match context.app.room.thing(entry) {
                 Some(Thing::Room(room)) => {
                     let lines = |layout_width| {
-                        context.room_lines(room, name_width.min(layout_width / 3), layout_width).into_iter()
+                        context
+                            .room_lines(room, name_width.min(layout_width / 3), layout_width, width < NARROW)
+                            .into_iter()
                     };
-                    let short = lines(width)
-                        .map(|(left, right)| left.spread(right, width))
-                        .take(row_height)
-                        .collect();
-                    whole_if_it_fits(short, most, || {
-                        lines(AMPLE).flat_map(|(left, right)| left.flow(right, width)).collect()
-                    })
+                    let mut shown: Vec<Words> = Vec::new();
+                    for ((left, right), whole) in lines(width).zip(lines(AMPLE)) {
+                        let lines_left = most.saturating_sub(shown.len());
+                        if lines_left > 0 && left.width() > INDENT.len() {
+                            shown.extend(whole_if_it_fits(
+                                vec![left.spread(right, width)],
+                                lines_left,
+                                || whole.0.flow(whole.1, width),
+                            ));
+                        }
+                    }
+                    shown
                 }
                 _ => Vec::new(),
             }
@@ -41,7 +50,13 @@ impl Painter<'_> {
 
 impl Context<'_> {
     /// The left and the right of each line. The first is enough by itself.
-    fn room_lines(&self, room: &RoomSummary, name_width: usize, width: usize) -> [(Words, Words); 2] {
+    fn room_lines(
+        &self,
+        room: &RoomSummary,
+        name_width: usize,
+        width: usize,
+        is_narrow: bool,
+    ) -> [(Words, Words); 2] {
         let (mark, state, detail) = match &room.counts {
             None => (say(Ink::Muted, "◐"), say(Ink::Muted, "asking…"), Words::default()),
             Some(Err(why)) => {
@@ -56,14 +71,14 @@ impl Context<'_> {
         let is_open = session.address.as_ref() == Some(&room.address) && !session.is_browsing;
         let first = mark.text(" ").column(say(Ink::Strong, &room.name), name_width).then(state);
         let place = match &room.folder {
-            _ if width < NARROW => Words::default(),
+            _ if is_narrow => Words::default(),
             Some(folder) if room.address.is_local() => {
                 path(&folder.to_string_lossy(), width.saturating_sub(first.width() + 8)).recolor(Ink::Muted)
             }
             _ => say(Ink::Muted, room.address.host_label()),
         };
         let right = say(Ink::Accent, if is_open { "open" } else { "" }).beside(place);
-        [(first, right), (say(Ink::Text, "  ").then(detail), Words::default())]
+        [(first, right), (say(Ink::Text, INDENT).then(detail), Words::default())]
     }
 }
 

@@ -50,6 +50,11 @@ impl Painter<'_> {
         let rows: Vec<_> = works.iter().copied().map(cells).collect();
         let row_width = list_width.saturating_sub(MARGINS + 2);
         let [fitted, ample] = [row_width, AMPLE].map(|room| column_widths(&rows, room));
+        // A row wraps to show its columns whole, not to gain more.
+        let ample =
+            std::array::from_fn(
+                |column| if column == REASON && fitted[column] == 0 { 0 } else { ample[column] },
+            );
         let describe = |entry: &Entry, room: usize, most: usize| {
             let (Entry::Branch(_), Some(Thing::Branch(work))) = (entry, context.app.room.thing(entry)) else {
                 return context.row(entry, room, most);

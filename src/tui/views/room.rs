@@ -129,7 +129,9 @@ impl Painter<'_> {
             _ if zones == 0 && !has_focus => (Rect::ZERO, area),
             _ if zones.max(2) + 2 + MIN_FEED_HEIGHT <= height => split_top(area, zones.max(2) + 2),
             72.. => {
-                let (feed, zones) = split_left(area, (width * 3 / 5).max(width - ZONES_WIDTH));
+                let zones_width =
+                    (width * 2 / 5).min(ZONES_WIDTH).max(self.zone_names_width().min(width / 2));
+                let (feed, zones) = split_left(area, width - zones_width);
                 (zones, feed)
             }
             _ if has_focus => (area, Rect::ZERO),

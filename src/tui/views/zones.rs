@@ -15,7 +15,7 @@ use crate::tui::app::panes::Pane;
 use crate::tui::theme::Ink;
 use crate::tui::widgets::canvas::{line_of, padded, size};
 use crate::tui::widgets::charts::bar;
-use crate::tui::widgets::words::{Words, path, say};
+use crate::tui::widgets::words::{Words, path, say, width};
 
 impl Painter<'_> {
     pub(super) fn zones(&mut self, area: Rect) {
@@ -50,6 +50,17 @@ impl Painter<'_> {
         }
         self.canvas.scrollbar(inner, offset, list.entries().len());
         self.drawn.windows.insert(Pane::Zones, (offset, height));
+    }
+
+    /// The width of a pane that cuts no zone's name.
+    pub(super) fn zone_names_width(&self) -> usize {
+        /// The border, the tree's marks and the state.
+        const AROUND: usize = 16;
+        let needed = |entry: &Entry| match entry {
+            Entry::Zone(path) => 2 * path.matches('/').count() + width(path.file_name()) + AROUND,
+            _ => 0,
+        };
+        self.app.list(Pane::Zones).entries().iter().map(needed).max().unwrap_or(0)
     }
 
     /// `above` leads from a root to the parent of `paths`.
