@@ -159,5 +159,7 @@ fn your_own_key_gets_the_selection_as_values_and_the_terminal_comes_back_however
     screen.press(&format!("kill -9 $${ENTER}"));
     screen.wait_for("● live");
     screen.press("q");
-    assert!(screen.wait_for_exit().success() && screen.is_restored());
+    assert!(screen.wait_for_exit().success());
+    // Its last output may still be on its way.
+    eventually("a restored terminal", || screen.is_restored().then_some(()));
 }
