@@ -14,8 +14,10 @@ const AUTH_SCHEMES: &str = "bearer basic token";
 /// What ends a sentence about a password without being one.
 const NOT_PASSWORDS: &str = "wrong empty blank null none nil string str text invalid valid correct incorrect optional \
     weak strong short long unset set there here fine ok true false visible hidden secret unknown gone same reset \
-    sent shown kept lost public mandatory plaintext undefined stale fresh good dead present absent available \
-    broken different random unique opaque private secure safe read written stolen live active next last";
+    sent shown kept lost public mandatory plaintext undefined";
+/// The same for a key or a token, and the types that code gives one. A person may well choose these as a password.
+const NOT_KEYS: &str = "present absent available broken different random unique opaque private secure written stolen \
+    active string number boolean object bigint";
 /// Before `key`, these make it a credential.
 const KINDS_OF_KEY: &str = "api access secret license licence signing encryption";
 /// Programs that take a password after a short flag, each with that flag.
@@ -196,7 +198,7 @@ impl<'a> Name<'a> {
             && self.names_a_key(before)
             && value.starts_with(|c: char| c.is_ascii_lowercase())
             && value.len() >= 6
-            && !is_listed("string number boolean object bigint", value)
+            && !is_listed(NOT_KEYS, value)
             && Self::of(value).is_none();
         let is_gibberish = value.len() >= 10
             && randomness(value) > 0

@@ -27,6 +27,7 @@ fn values_are_hidden_by_what_introduces_them() {
         ("the password is hunter22, I think", "the password is [hidden], I think"),
         ("psql postgres://bob:p@ss@db:5432/shop", "psql postgres://bob:[hidden]@db:5432/shop"),
         ("curl -H 'Authorization: Basic Ym9i' x", "curl -H 'Authorization: Basic [hidden]' x"),
+        ("the password is private", "the password is [hidden]"),
         ("the token is swordfish", "the token is [hidden]"),
         ("api key: correcthorse, for staging", "api key: [hidden], for staging"),
         ("our client secret is opensesame.", "our client secret is [hidden]."),
