@@ -28,9 +28,14 @@ pub fn put(dirs: &Dirs, path: &RepoPath, hash: &ContentHash, bytes: &[u8]) {
     let is_kept = fs::File::open(&file).and_then(|kept| kept.set_modified(SystemTime::now())).is_ok();
     // Hashes are evenly spread, so one write in 64 pays for the trimming, with no counter to keep.
     if !is_kept && dirs::write_private(&file, bytes).is_ok() && &**hash < "04" {
-        trim(&texts(dirs), &LIMITS);
-        trim(&notes(dirs), &LIMITS);
+        trim_all(dirs);
     }
+}
+
+/// Removes what is too old, or beyond the limits.
+pub fn trim_all(dirs: &Dirs) {
+    trim(&texts(dirs), &LIMITS);
+    trim(&notes(dirs), &LIMITS);
 }
 
 /// From here, or from the kept versions.

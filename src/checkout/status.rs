@@ -52,6 +52,13 @@ impl Checkout {
         Ok(fields(&self.status(folder, pathspecs, in_new_folders)?).filter_map(describe).collect())
     }
 
+    /// The same for ignored files. A folder that is all ignored is not looked into.
+    pub fn ignored_matching(&self, folder: &Path, pathspecs: &[String]) -> Result<Vec<RepoPath>, GitError> {
+        let flags = ["-z", "--others", "--ignored", "--exclude-standard", "--directory", "--full-name", "--"];
+        let git = Git::new(&self.root.join(folder), &["--no-literal-pathspecs", "ls-files"]);
+        Ok(fields(&git.args(flags).args(pathspecs).bytes()?).filter_map(path_of).collect())
+    }
+
     fn status(&self, folder: &Path, pathspecs: &[String], in_new_folders: bool) -> Result<Vec<u8>, GitError> {
         let untracked = if in_new_folders { "--untracked-files=all" } else { "--untracked-files=normal" };
         let flags = ["--porcelain", "-z", untracked, "--no-renames", "--ignore-submodules=all"];

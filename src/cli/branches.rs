@@ -31,7 +31,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 fn show(args: &Args) -> anyhow::Result<ExitCode> {
     let here = args.base.open()?;
     here.warn_if_unasked();
-    let overview = here.project.overview()?;
+    let overview = here.project.overview(crate::scout::ask)?;
     if args.json {
         print_json(&overview)?
     } else {

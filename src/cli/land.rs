@@ -60,8 +60,10 @@ fn land(here: &Here, branch: &Branch, args: &Args) -> anyhow::Result<Vec<String>
         "Landed {branch} on {base} as {commit:.10}. Nothing was pushed; `agentmash-tui land --undo` takes it back."
     )];
     // The landing is made, whether or not the others can be looked at.
-    let pairs = here.project.overview().map(|overview| overview.pairs).unwrap_or_default();
-    let behind = pairs.iter().filter(|pair| pair.a == *base && pair.merge == Merge::Conflict && !pair.stale);
+    let pairs = here.project.overview(crate::scout::ask).map(|overview| overview.pairs).unwrap_or_default();
+    let behind = pairs
+        .iter()
+        .filter(|pair| pair.a == *base && pair.b != *base && pair.merge == Merge::Conflict && !pair.stale);
     lines.extend(behind.map(|pair| {
         format!("{} must catch up: it conflicts with {base} in {}.", pair.b, listed(&pair.paths, 5))
     }));

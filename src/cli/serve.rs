@@ -120,6 +120,7 @@ fn be_the_background_process(dirs: &Dirs, patience: Duration) -> anyhow::Result<
 /// On a thread of its own, so that parsing and git never stand between a hook and its answer.
 fn start_scout(dirs: Dirs, busy: watch::Sender<bool>) {
     std::thread::spawn(move || {
+        crate::agent::cache::trim_all(&dirs);
         super::block_on(async {
             crate::scout::run(dirs, busy).await;
             Ok(())

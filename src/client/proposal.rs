@@ -27,7 +27,9 @@ impl Proposal {
     pub fn terms(&self) -> String {
         format!(
             "This repository's {} names a room on {}. Once connected, it gets your git email, branch names,\n\
-             the paths and symbol names of edits, the programs that agents run, and the start of each prompt.",
+             commit subjects, messages, the paths and symbol names of edits, the programs that agents run,\n\
+             and the start of each prompt.\n\
+             If its admin turns diffs on, it gets changed lines too, unless you set AGENTMASH_DIFFS=0.",
             self.file,
             crate::protocol::text::inert(self.address.host_label())
         )

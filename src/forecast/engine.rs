@@ -11,10 +11,10 @@ use super::landed;
 use super::merge::{Drivers, Merger};
 use super::model::{Branches, Forecast, Options, Side};
 use super::pairs::{self, Entrant};
-use super::refs::{BaseTips, Refs};
+use super::refs::{BaseTips, Joined, Refs};
 use super::snapshot::Snapshot;
 use crate::checkout::{Checkout, GitError, Objects, is_hash};
-use crate::protocol::{Branch, BranchState, CheckoutId, CommitId, Place, Work, WorkKind};
+use crate::protocol::{Branch, BranchState, CheckoutId, CommitId, FileVerdict, Place, Work, WorkKind};
 
 /// About this many changes of worktrees fill a private object folder.
 const MAX_TRIAL_COMMITS: usize = 2_000;
@@ -26,7 +26,7 @@ pub struct Forecaster {
     merger: Merger,
     differ: Differ,
     breaks: BreakFinder,
-    base: Option<(BaseTips, CommitId)>,
+    base: Option<(BaseTips, Joined)>,
     history: Option<(BTreeSet<CommitId>, Arc<History>)>,
 }
 
@@ -39,7 +39,11 @@ impl Forecaster {
     pub fn with_drivers(checkout: &Checkout, cache: &Path, drivers: Drivers) -> Result<Self, GitError> {
         // Later commands name the git folder outright, which skips git's test of who owns it.
         checkout.require_git()?;
-        let objects = Objects::new(checkout, &cache.join("trials"))?;
+        Self::in_objects(Objects::new(checkout, &cache.join("trials"))?, drivers)
+    }
+
+    /// One that can use the snapshots of another with the same `objects`.
+    pub fn in_objects(objects: Objects, drivers: Drivers) -> Result<Self, GitError> {
         let merger = Merger::new(&objects, drivers)?;
         Ok(Self {
             objects,
@@ -90,7 +94,19 @@ impl Forecaster {
 
     /// Looks at every worktree, then forecasts.
     pub fn survey(&mut self, options: &Options) -> Result<Forecast, GitError> {
-        let (objects, worktrees) = (&self.objects, self.objects.checkout().worktrees());
+        self.survey_reusing(options, |_| None)
+    }
+
+    /// Looks only at the worktrees for which `known` has no snapshot.
+    pub fn survey_reusing(
+        &mut self,
+        options: &Options,
+        known: impl Fn(&Checkout) -> Option<Snapshot>,
+    ) -> Result<Forecast, GitError> {
+        self.snapshots.clear();
+        let mut worktrees = self.objects.checkout().worktrees();
+        worktrees.retain(|worktree| known(worktree).map(|snapshot| self.put(snapshot)).is_none());
+        let objects = &self.objects;
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let take = |share: &[Checkout]| {
             share.iter().map(|worktree| Snapshot::take(objects, worktree)).collect::<Vec<_>>()
@@ -103,7 +119,6 @@ impl Forecaster {
                 .flat_map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
                 .collect()
         });
-        self.snapshots.clear();
         snapshots.into_iter().for_each(|snapshot| self.put(snapshot));
         self.forecast(options)
     }
@@ -116,7 +131,7 @@ impl Forecaster {
         let Some((name, tips)) = name.as_ref().and_then(|name| Some((name, refs.base_tips(name)?))) else {
             return Ok(without_base(entrants, name.as_ref()));
         };
-        let base = self.base_side(name, tips)?;
+        let (base, with_upstream) = self.base_side(name, tips)?;
         let base_commit = base.commit.clone().unwrap_or_default();
         self.merger.use_attributes_of(&base_commit);
         entrants.extend(self.branches(&refs, name, &entrants, options));
@@ -149,27 +164,30 @@ impl Forecaster {
         if options.breaks {
             self.breaks.find(&self.objects, &mut self.merger, &base, &entrants, &mut pairs);
         }
+        pairs::add_upstream_conflicts(&mut pairs, &base, &entrants, &with_upstream);
         self.merger.sweep();
         self.differ.sweep();
         let ours = entrants.into_iter().filter(|entrant| !entrant.is_foreign).map(|entrant| entrant.side);
-        Ok(Forecast { sides: std::iter::once(base).chain(ours).collect(), pairs })
+        let diverged_in = with_upstream.into_iter().map(|file| file.path).collect();
+        Ok(Forecast { sides: std::iter::once(base).chain(ours).collect(), pairs, diverged_in })
     }
 
     fn main_branch(&self) -> Option<Branch> {
         self.objects.checkout().worktrees().first()?.branch()
     }
 
-    fn base_side(&mut self, name: &Branch, tips: BaseTips) -> Result<Side, GitError> {
-        let commit = match self.base.take().filter(|(known, _)| *known == tips) {
-            Some((_, commit)) => commit,
+    /// The base, and where it conflicts with its own upstream.
+    fn base_side(&mut self, name: &Branch, tips: BaseTips) -> Result<(Side, Vec<FileVerdict>), GitError> {
+        let joined = match self.base.take().filter(|(known, _)| *known == tips) {
+            Some((_, joined)) => joined,
             None => tips.joined(&self.objects, &mut self.merger)?,
         };
-        // Where the two have diverged, `commit` is a trial merge that no branch has.
-        let head = if tips.upstream.as_ref() == Some(&commit) { &tips.upstream } else { &tips.local };
-        let mut side = self.of_ref(WorkKind::Base, name, &commit);
+        // Where the two have diverged, the commit is a trial merge that no branch has.
+        let head = if tips.upstream.as_ref() == Some(&joined.commit) { &tips.upstream } else { &tips.local };
+        let mut side = self.of_ref(WorkKind::Base, name, &joined.commit);
         (side.work.head, side.work.base) = (head.clone(), Some(name.clone()));
-        self.base = Some((tips, commit));
-        Ok(side)
+        self.base = Some((tips, joined.clone()));
+        Ok((side, joined.conflicts))
     }
 
     fn of_ref(&self, kind: WorkKind, branch: &Branch, commit: &CommitId) -> Side {
@@ -313,7 +331,7 @@ fn without_base(entrants: Vec<Entrant>, name: Option<&Branch>) -> Forecast {
         side.work.state = if side.uncommitted > 0 { BranchState::Working } else { BranchState::Empty };
         Side { commit: None, ..side }
     };
-    Forecast { sides: entrants.into_iter().map(unknown).collect(), pairs: Vec::new() }
+    Forecast { sides: entrants.into_iter().map(unknown).collect(), ..Forecast::default() }
 }
 
 fn note_stacks(entrants: &mut [Entrant], history: &History) {

@@ -1,5 +1,6 @@
 //! Where each head stands against the base, from three git processes however many heads there are.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::checkout::{GitError, Objects};
@@ -79,7 +80,11 @@ impl History {
     pub fn since(&self, fork: &CommitId) -> Vec<(&CommitId, &Node)> {
         let older = walk(&self.shared, [fork]).inside;
         let mut newer: Vec<_> = self.shared.iter().filter(|(commit, _)| !older.contains(commit)).collect();
-        newer.sort_by_key(|(commit, node)| (node.time, *commit));
+        // Commits of one second, as a rebase makes them, are in order only by their parents.
+        let line =
+            std::iter::successors(Some(&self.base), |commit| self.shared.get(*commit)?.parents.first());
+        let depths: HashMap<&CommitId, usize> = line.take(newer.len()).zip(0..).collect();
+        newer.sort_by_key(|(commit, node)| (node.time, Reverse(depths.get(commit)), *commit));
         newer
     }
 

@@ -78,7 +78,7 @@ fn commit_of(objects: &Objects, merger: &mut Merger, id: &CheckoutId) -> anyhow:
     }
     let base = refs.possible_bases().find(|name| Work::id_of_ref(&clone, WorkKind::Base, name) == *id);
     let tips = base.and_then(|name| refs.base_tips(&name)).context("that work is not in this clone")?;
-    Ok(tips.joined(objects, merger)?)
+    Ok(tips.joined(objects, merger)?.commit)
 }
 
 fn parse(merged: &str, a: &str, b: &str) -> Vec<Hunk> {

@@ -1,12 +1,12 @@
 //! Each side's state, and above all whether the base has taken it, by a merge, a squash or a rebase.
 
-use super::changes::Differ;
+use super::changes::{Change, Differ};
 use super::history::History;
 use super::merge::Merger;
 use super::model::{Options, Side};
 use super::pairs::Entrant;
 use crate::checkout::{Checkout, GitError, Objects};
-use crate::protocol::{BranchState, CommitId};
+use crate::protocol::{BranchState, ChangedFile, CommitId};
 
 /// How many of the base's commits are looked through for a branch's squash, and how many are tried.
 const MAX_SEARCHED: usize = 300;
@@ -47,7 +47,7 @@ pub fn set_states(
     Ok(())
 }
 
-/// The sides that conflict with the base only because it took all their work and then changed it again.
+/// The sides that seem to have something for the base only because it took all their work and then changed it again.
 /// Such a side adds nothing to one of the base's earlier commits, which touches none but the side's files.
 fn squashed_earlier(
     objects: &Objects,
@@ -59,7 +59,9 @@ fn squashed_earlier(
     let (mut suspects, mut steps) = (Vec::new(), Vec::new());
     for (index, Entrant { side, with_base, .. }) in entrants.iter().enumerate() {
         let (Some(Ok(merged)), Some(fork), 0) = (with_base, &side.fork, side.uncommitted) else { continue };
-        if merged.is_clean {
+        // A file that the base took and then moved or deleted comes back with no conflict.
+        let adds_a_file = side.work.files.iter().any(|file| file.base_blob.is_none());
+        if merged.is_clean && (!adds_a_file || merged.tree == history.tree(&history.base)) {
             continue;
         }
         for (commit, node) in history.since(fork).into_iter().rev().take(MAX_SEARCHED) {
@@ -70,10 +72,15 @@ fn squashed_earlier(
         }
     }
     let mut tried: Vec<(usize, &CommitId)> = Vec::new();
+    // Each side's suspects come oldest first.
     for ((index, commit), changes) in suspects.into_iter().zip(differ.files(objects, &steps)?).rev() {
         let files = &entrants[index].side.work.files;
         let is_within =
             changes.iter().all(|change| files.binary_search_by(|file| file.path.cmp(&change.path)).is_ok());
+        if is_within && is_revert(&changes, files) {
+            tried.retain(|(other, _)| *other != index);
+            continue;
+        }
         let so_far = tried.iter().rev().take_while(|(other, _)| *other == index).count();
         if is_within && !changes.is_empty() && *commit != history.base && so_far < MAX_TRIED {
             tried.push((index, commit));
@@ -86,6 +93,14 @@ fn squashed_earlier(
         outcome.as_ref().is_ok_and(|merged| merged.is_clean && merged.tree == history.tree(commit))
     });
     Ok(taken.map(|((index, _), _)| index).collect())
+}
+
+/// Whether a commit that changes none but a side's `files` takes them all back, those that it added included.
+fn is_revert(changes: &[Change], files: &[ChangedFile]) -> bool {
+    let is_deleted =
+        |file: &ChangedFile| changes.iter().any(|it| it.path == file.path && it.blobs.1.is_none());
+    let mut added = files.iter().filter(|file| file.base_blob.is_none()).peekable();
+    changes.len() == files.len() && added.peek().is_some() && added.all(is_deleted)
 }
 
 /// For a head that the base contains: whether the branch had work of its own, or was only ever cut from the base.

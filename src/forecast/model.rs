@@ -3,12 +3,14 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::protocol::{
     Branch, BranchState, CheckoutId, CommitId, Merge, RepoPath, Settings, Timestamp, Trial, Work, WorkKind,
 };
 use crate::radar::Finding;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Options {
     /// `None` is the default branch.
     pub base: Option<Branch>,
@@ -23,7 +25,7 @@ pub struct Options {
     pub breaks: bool,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Branches {
     Named(Vec<Branch>),
     /// Those named, and any other that is neither stale nor landed.
@@ -55,16 +57,18 @@ impl Default for Options {
     }
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Forecast {
     /// The base first, if there is one. Then the worktrees by folder, then branches by name.
     pub sides: Vec<Side>,
     /// Each live side with the base, and each two that have a file in common, a conflict or a break.
     /// Any other two sides with no `problem` merge cleanly.
     pub pairs: Vec<Pair>,
+    /// The files in which the local base conflicts with its upstream.
+    pub diverged_in: Vec<RepoPath>,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Side {
     pub work: Work,
     /// Its worktree.
@@ -79,7 +83,7 @@ pub struct Side {
     pub unread: Vec<RepoPath>,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Pair {
     pub trial: Trial,
     /// The changes of `a`, then of `b`, each with the other side's uses that it breaks.

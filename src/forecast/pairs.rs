@@ -105,6 +105,33 @@ pub fn try_all(
     Ok(pairs)
 }
 
+/// Commits made on the base itself are part of it, so no trial of their worktree shows that a pull would conflict.
+pub fn add_upstream_conflicts(
+    pairs: &mut Vec<Pair>,
+    base: &Side,
+    entrants: &[Entrant],
+    conflicts: &[FileVerdict],
+) {
+    let on_base = entrants.iter().map(|entrant| &entrant.side).find(|side| side.name() == base.name());
+    let Some(on_base) = on_base.filter(|_| !conflicts.is_empty()) else { return };
+    let is_theirs = |pair: &mut Pair| pair.trial.a == base.work.id && pair.trial.b == on_base.work.id;
+    let known = pairs.extract_if(.., is_theirs).next();
+    let mut pair = known.unwrap_or_else(|| {
+        pair_of(
+            base,
+            on_base,
+            &Ok(Arc::new(Merged { is_clean: true, ..Merged::default() })),
+            std::iter::empty(),
+        )
+    });
+    let reason = Some("a commit here conflicts with the upstream".to_owned());
+    let files = &mut pair.trial.files;
+    files.splice(..0, conflicts.iter().map(|file| FileVerdict { reason: reason.clone(), ..file.clone() }));
+    files.sort_by(|a, b| a.path.cmp(&b.path));
+    files.dedup_by(|later, earlier| later.path == earlier.path);
+    pairs.push(pair);
+}
+
 fn pair_of<'a>(a: &Side, b: &Side, outcome: &Outcome, common: impl Iterator<Item = &'a RepoPath>) -> Pair {
     let verdict = |path: &RepoPath, merge, reason: Option<&str>| FileVerdict {
         path: path.clone(),

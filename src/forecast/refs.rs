@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::merge::Merger;
 use crate::checkout::{GitError, Objects, usual_default};
-use crate::protocol::{Branch, CommitId, Timestamp};
+use crate::protocol::{Branch, CommitId, FileVerdict, Merge, Timestamp};
 
 const LOCAL: &str = "refs/heads/";
 const ORIGIN: &str = "refs/remotes/origin/";
@@ -80,21 +80,37 @@ impl Refs {
     }
 }
 
+/// A commit that has all of the base, here and upstream.
+#[derive(Debug, Clone, Default)]
+pub struct Joined {
+    pub commit: CommitId,
+    /// Where the two conflict. The commit has markers there.
+    pub conflicts: Vec<FileVerdict>,
+}
+
 impl BaseTips {
-    /// A commit that has all of both. Agents often cut from the upstream while the local branch lags,
-    /// and what the upstream has is no agent's change.
-    pub fn joined(&self, objects: &Objects, merger: &mut Merger) -> Result<CommitId, GitError> {
+    /// Agents often cut from the upstream while the local branch lags, and what the upstream has is no agent's change.
+    pub fn joined(&self, objects: &Objects, merger: &mut Merger) -> Result<Joined, GitError> {
+        let at = |commit: &CommitId| Joined { commit: commit.clone(), conflicts: Vec::new() };
         let (local, upstream) = match (&self.local, &self.upstream) {
             (Some(local), Some(upstream)) if local != upstream => (local, upstream),
-            (local, upstream) => return Ok(local.clone().or(upstream.clone()).unwrap_or_default()),
+            (local, upstream) => return Ok(local.as_ref().or(upstream.as_ref()).map(at).unwrap_or_default()),
         };
-        match objects.git(&["merge-base", local, upstream]).line()? {
-            Some(shared) if shared == **local => Ok(upstream.clone()),
+        Ok(match objects.git(&["merge-base", local, upstream]).line()? {
+            Some(shared) if shared == **local => at(upstream),
             Some(shared) if shared != **upstream => match merger.merge(local, upstream) {
-                Ok(merged) => objects.commit(&merged.tree, &[local, upstream]),
-                Err(_) => Ok(local.clone()),
+                Ok(merged) => Joined {
+                    commit: objects.commit(&merged.tree, &[local, upstream])?,
+                    conflicts: merged
+                        .files
+                        .iter()
+                        .filter(|file| file.merge == Merge::Conflict)
+                        .cloned()
+                        .collect(),
+                },
+                Err(_) => at(local),
             },
-            _ => Ok(local.clone()),
-        }
+            _ => at(local),
+        })
     }
 }

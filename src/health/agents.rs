@@ -22,6 +22,13 @@ pub fn check(findings: &mut Findings, Checkup { dirs, checkout, in_room, .. }: C
             Some((scope, program)) => check_entries(dirs, agent, scope, &program),
             None if !detected.contains(&agent) => continue,
             None => match install::plan_setup(dirs, agent, Scope::User(checkout), None) {
+                Ok(plan) if plan.iter().any(|file| file.changes_anything() && file.was_made_before(dirs)) => {
+                    is_any_set_up = true;
+                    let fix = format!(
+                        "run `agentmash-tui init --agent {agent}`, or `uninstall --agent {agent}` if that was meant"
+                    );
+                    (Grade::Problem, format!("our hooks have gone from its settings: {fix}"))
+                }
                 Ok(_) => (
                     Grade::Unfinished,
                     format!("found here, but not set up: run `agentmash-tui init --agent {agent}`"),

@@ -21,6 +21,8 @@ const ROTATE_BYTES: u64 = 256 << 10;
 pub const CLOCK_SLACK: Duration = Duration::from_millis(10);
 /// A command whose end was never reported counts as open for this long.
 const LONGEST_COMMAND: Duration = Duration::from_mins(30);
+/// An agent that runs commands side by side starts them this close together.
+const TOGETHER: Duration = Duration::from_secs(1);
 
 /// A file or a work tree, by its absolute path.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,6 +47,11 @@ pub enum Act {
         discards: Vec<FileKey>,
     },
     Closed,
+    /// A command starts a program that goes on after it. Nothing says when that ends.
+    LeftRunning {
+        command: String,
+        runs_in: Vec<FileKey>,
+    },
     TurnOver,
     Read(FileKey),
     /// A refusal showed the agent what others had changed in the file.
@@ -154,15 +161,29 @@ struct Command<'a> {
 }
 
 impl Activity {
+    /// An end does not say whose it is, so commands that an agent starts together all last until the last one's.
+    fn end_of_command(&self, index: usize) -> Option<Timestamp> {
+        let opened = &self.0[index];
+        let is_own = |record: &&Record| record.who == opened.who;
+        let is_end = |record: &&Record| matches!(record.act, Act::Closed | Act::TurnOver);
+        let is_near =
+            |record: &&Record| record.at.since(opened.at).max(opened.at.since(record.at)) < TOGETHER;
+        let before =
+            self.0[..index].iter().rev().take_while(is_near).filter(is_own).take_while(|it| !is_end(it));
+        let after =
+            self.0[index + 1..].iter().take_while(is_near).filter(is_own).take_while(|it| !is_end(it));
+        let others = before.chain(after).filter(|record| matches!(record.act, Act::Opened { .. })).count();
+        let mut ends = self.0[index..].iter().filter(is_own).filter(is_end).enumerate();
+        ends.find(|(earlier, end)| *earlier == others || end.act == Act::TurnOver).map(|(_, end)| end.at)
+    }
+
     /// The commands that were open at some time from `from` to `to`, latest first.
     fn commands(&self, from: Timestamp, to: Timestamp) -> Vec<Command<'_>> {
         let command = |(index, record): (usize, &'_ Record)| {
             let Act::Opened { command, runs_in, discards } = &self.0[index].act else { return None };
             let limit = Some(record.at + LONGEST_COMMAND)
                 .filter(|limit| record.at <= to + CLOCK_SLACK && *limit >= from)?;
-            let ends =
-                |later: &&Record| later.who == record.who && matches!(later.act, Act::Closed | Act::TurnOver);
-            let ended = self.0[index..].iter().find(ends).map_or(limit, |end| end.at);
+            let ended = self.end_of_command(index).unwrap_or(limit);
             let culprit = Culprit { author: record.who.clone()?, command: command.clone(), since: record.at };
             (ended >= from).then_some(Command { culprit, ended, runs_in, discards })
         };
@@ -189,6 +210,18 @@ impl Activity {
         .or_else(|| those(&|it| it.runs_in.contains(&here)).map(Blame::Running))
         .or_else(|| those(&|it| !it.runs_in.is_empty()).map(Blame::Elsewhere))
         .unwrap_or(if open.is_empty() { Blame::Person } else { Blame::Unexplained })
+    }
+
+    /// The programs that agents left in the background of this work tree, and that may have been running `at`.
+    pub(super) fn left_running(&self, root: &Path, at: Timestamp) -> Vec<Culprit> {
+        let here = FileKey::of(root);
+        let culprit = |record: &Record| {
+            let Act::LeftRunning { command, runs_in } = &record.act else { return None };
+            let is_recent = record.at <= at + CLOCK_SLACK && at <= record.at + LONGEST_COMMAND;
+            let author = record.who.clone().filter(|_| is_recent && runs_in.contains(&here))?;
+            Some(Culprit { author, command: command.clone(), since: record.at })
+        };
+        self.0.iter().rev().filter_map(culprit).collect()
     }
 
     /// Whose the text is that appeared in a file at `at`.

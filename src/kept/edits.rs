@@ -35,7 +35,8 @@ impl Credit {
     }
 
     pub fn may_be_discarded_by(&self, agent: &Author) -> bool {
-        self.author.iter().chain(&self.during).any(|owner| owner.is_kin(agent))
+        self.author.iter().any(|owner| agent.may_discard(owner))
+            || self.during.iter().any(|owner| owner.is_kin(agent))
     }
 }
 
@@ -65,6 +66,8 @@ pub struct Fate {
     pub is_touched: bool,
     /// Most of it is gone, rather than reworded or moved.
     pub is_undone: bool,
+    /// Its lines that no longer stand as it wrote them, if there are any.
+    pub gone: Option<Edit>,
 }
 
 impl Edit {
@@ -149,7 +152,7 @@ impl<'a> Change<'a> {
         let fate = |(index, edit): (usize, &Edit)| {
             older_lines.extend(edit.removed.iter().chain(&edit.replaced).copied());
             match index >= rewound_to || !self.new.exists() {
-                true => Fate { rest: None, is_touched: true, is_undone: true },
+                true => Fate { rest: None, is_touched: true, is_undone: true, gone: Some(edit.clone()) },
                 false => self.fate(edit, &older_lines),
             }
         };
@@ -190,11 +193,13 @@ impl<'a> Change<'a> {
 
         let mut rest = edit.clone().with_lines(places);
         rest.removed.retain(|line| !is_back(line));
+        let gone = Edit::new(edit.credit.clone(), edit.at, edit.before.clone())
+            .with_lines(written.into_iter().filter(|line| gone.contains(line)));
         Fate {
             rest: rest.unless_spent(self.new, edit.has_words(self.old)),
-            is_touched: written.iter().any(|line| gone.contains(line))
-                || taken_out.iter().any(|line| is_back(line)),
+            is_touched: !gone.is_empty() || taken_out.iter().any(|line| is_back(line)),
             is_undone,
+            gone: Some(gone).filter(|gone| !gone.is_empty()),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::activity::{Act, When};
+use super::activity::{Act, FileKey, When};
 use super::edits::{self, Change, Credit, Edit};
 use super::evidence::{Candidate, Sought};
 use super::files::{Files, OnDisk, may_copy};
@@ -23,9 +23,21 @@ const FILES_AT_ONCE: usize = 100;
 pub enum Manner {
     /// It changes only text that it names, so whatever goes was meant to.
     InPlace,
-    /// It replaces the whole file.
+    /// It may change any line without naming it, as `sed -i` and a notebook's cell edit do.
+    Unquoted,
+    /// It replaces the whole file with text that the agent wrote out.
     Overwrite,
     Delete,
+}
+
+/// What a change may do to one earlier edit without its going missing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Allowed {
+    Anything,
+    /// The change may have been made on top of it.
+    Rewording,
+    /// The change was written without sight of it, so a line that is merely alike is no rewording.
+    Nothing,
 }
 
 impl Files {
@@ -55,7 +67,7 @@ impl Files {
             }
             Some(latest) if !latest.is_at_rest() => {
                 let credit = self.activity().credit(&self.root, path, now.at);
-                self.advance(latest, now, Maker::Found, credit, |_| false)
+                self.advance(latest, now, Maker::Found, credit, |_| Allowed::Rewording)
             }
             // Git may have changed it, so whose its lines are waits for a comparison with `HEAD`.
             latest => {
@@ -89,17 +101,21 @@ impl Files {
             let Some(start) = start.filter(|start| start.version.content != now.content) else {
                 return self.found(path, latest, &now).map(Some);
             };
-            let read_at =
-                std::cell::LazyCell::new(|| self.activity().last(&editor.author, &Act::Read(self.key(path))));
-            let was_meant = |edit: &Edit| match manner {
-                _ if edit.credit.may_be_discarded_by(&editor.author) => true,
-                Manner::InPlace => true,
-                Manner::Overwrite => Some(edit.at) <= *read_at,
-                Manner::Delete => false,
+            let has_seen = |edit: &Edit, how: fn(FileKey) -> Act| {
+                Some(edit.at) <= self.activity().last(&editor.author, &how(self.key(path)))
+            };
+            let allowed = |edit: &Edit| match manner {
+                _ if edit.credit.is_by(&editor.author) || edit.credit.may_be_discarded_by(&editor.author) => {
+                    Allowed::Anything
+                }
+                Manner::InPlace => Allowed::Anything,
+                Manner::Unquoted | Manner::Overwrite if has_seen(edit, Act::Read) => Allowed::Anything,
+                Manner::Overwrite if !has_seen(edit, Act::Shown) => Allowed::Nothing,
+                Manner::Unquoted | Manner::Overwrite | Manner::Delete => Allowed::Rewording,
             };
             let (by, credit, known) =
                 (Maker::Edit(editor.author.clone()), Credit::to(&editor.author), start.missing.clone());
-            let mut state = self.advance(start, &now, by, credit, was_meant)?;
+            let mut state = self.advance(start, &now, by, credit, allowed)?;
             if let Some(missing) =
                 state.missing.last_mut().filter(|last| known.iter().all(|old| old.kept != last.kept))
             {
@@ -142,14 +158,14 @@ impl Files {
         }
     }
 
-    /// The state once the file has gone from `old` to `now`. Work that vanishes is missing, unless `was_meant` to.
+    /// The state once the file has gone from `old` to `now`. Work that vanishes is missing, unless that is `allowed`.
     pub(super) fn advance(
         &self,
         old: State,
         now: &OnDisk,
         by: Maker,
         credit: Credit,
-        was_meant: impl Fn(&Edit) -> bool,
+        allowed: impl Fn(&Edit) -> Allowed,
     ) -> anyhow::Result<State> {
         let version = self.next_version(Some(&old), now, by)?;
         let old_text = old.version.text(&self.store);
@@ -172,10 +188,13 @@ impl Files {
         }
         let (mut undone, mut first_undone) = (Vec::new(), None);
         for (edit, fate) in old.work.iter().zip(change.fates(&old.work, content)) {
-            first_undone = first_undone.or(fate.is_undone.then_some(edit));
-            if fate.is_undone && !was_meant(edit) {
+            let allowed = if fate.is_touched || fate.is_undone { allowed(edit) } else { Allowed::Anything };
+            let dropped = fate.gone.filter(|_| allowed == Allowed::Nothing);
+            first_undone = first_undone.or((fate.is_undone || dropped.is_some()).then_some(edit));
+            if fate.is_undone && allowed != Allowed::Anything {
                 undone.push(edit.clone())
             } else {
+                undone.extend(dropped);
                 work.extend(fate.rest)
             }
         }

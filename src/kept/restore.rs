@@ -12,6 +12,7 @@ use super::edits::Credit;
 use super::files::{Files, OnDisk};
 use super::history::{History, Maker, Missing, Version};
 use super::lines::is_binary;
+use super::record::Allowed;
 use super::store::Store;
 use crate::checkout::Checkout;
 use crate::protocol::text::listed;
@@ -190,7 +191,9 @@ impl Files {
             let now = self.on_disk(&path).filter(|now| now.content != current);
             latest
                 .zip(now)
-                .map(|(latest, now)| self.advance(latest, &now, Maker::Restore, Credit::default(), |_| true))
+                .map(|(latest, now)| {
+                    self.advance(latest, &now, Maker::Restore, Credit::default(), |_| Allowed::Anything)
+                })
                 .transpose()
         })?;
         Ok(Restored { path, replaced })

@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::activity::Blame;
+use super::activity::{Blame, CLOCK_SLACK};
 use super::edits::Edit;
 use super::evidence::{Candidate, Sought};
 use super::files::Files;
 use super::history::{Finding, Missing, Version};
 use super::lines::words;
 use crate::checkout::StoredTexts;
-use crate::protocol::{Culprit, LossId, RepoPath, Timestamp, reads_as_formatter};
+use crate::protocol::{Culprit, LossId, RepoPath, Timestamp, may_have_written, reads_as_formatter};
 
 /// A command that is still running, or changes that keep coming, put a verdict off for this long at most.
 pub const LONGEST_WAIT: Duration = Duration::from_secs(8);
@@ -55,9 +55,18 @@ pub fn verdict(
         let by_formatter = matches!(&blame, Blame::Likely(culprits) if culprits.iter().any(|it| reads_as_formatter(&it.command)));
         by_formatter && !missing.is_emptied && !is_reverted(files, path, &missing.kept, edit)
     };
+    let mut left_running = match blame {
+        Blame::Announced(_) | Blame::Likely(_) | Blame::Running(_) => Vec::new(),
+        Blame::Elsewhere(_) | Blame::Unexplained | Blame::Person => {
+            files.activity().left_running(&files.root, at)
+        }
+    };
+    left_running.retain(|program| could_wipe(&program.command, path));
     let is_lost = |edit: &Edit| {
         let is_wiped = missing.is_emptied || is_reverted(files, path, &missing.kept, edit);
-        !is_formatted(edit) && !was_meant(files, path, edit, &blame, at, is_wiped)
+        // A person edits all day beside a running server, so that is suspected only of wiping a whole edit.
+        let is_suspect = is_wiped && left_running.iter().any(|program| !may_discard(program, edit));
+        is_suspect || !(is_formatted(edit) || was_meant(files, path, edit, &blame, at, is_wiped))
     };
     let lost: Vec<Edit> = unsafe_work()
         .filter(|(edit, (_, is_stashed))| !**is_stashed && is_lost(edit))
@@ -66,12 +75,27 @@ pub fn verdict(
     let stashed: Vec<Edit> =
         unsafe_work().filter(|(_, (_, is_stashed))| **is_stashed).map(|(edit, _)| edit.clone()).collect();
     let (work, finding) = match lost.is_empty() {
-        false => (lost, Finding::Lost { id: LossId::default(), culprits: blame.culprits().into() }),
+        false => (
+            lost,
+            Finding::Lost { id: LossId::default(), culprits: [&left_running, blame.culprits()].concat() },
+        ),
         true => (stashed, Finding::Stashed),
     };
     let discarded =
         missing.discarded.iter().chain(&missing.work).filter(|edit| !work.contains(edit)).cloned().collect();
     (!work.is_empty()).then(|| Missing { work, discarded, finding, ..missing.clone() })
+}
+
+/// A test run, a build or a server's start is no reason to doubt a person's own `git restore`.
+fn could_wipe(command: &str, file: &RepoPath) -> bool {
+    let discards = command.split(' ').any(|word| ["clean", "reset", "rm"].contains(&word));
+    discards || may_have_written(command, file) || runs_a_script(command)
+}
+
+/// What nobody is known to have written since a program started may be that program's scratch file.
+fn may_discard(program: &Culprit, edit: &Edit) -> bool {
+    edit.credit.may_be_discarded_by(&program.author)
+        || (edit.credit.author.is_none() && edit.at + CLOCK_SLACK >= program.since)
 }
 
 /// The file is back as it was before `edit`, and more than its layout has changed. No formatter does that.

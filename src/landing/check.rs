@@ -45,6 +45,12 @@ impl Project {
         let commands = self.required_commands()?;
         let (mut forecaster, forecast) = self.survey(branches, Drivers::Run, false)?;
         let base = base_of(&forecast)?;
+        anyhow::ensure!(
+            forecast.diverged_in.is_empty(),
+            "{} conflicts with its upstream in {}; pull, and mend that first",
+            base.name(),
+            listed(&forecast.diverged_in, 5)
+        );
         let (mut sides, mut left_out) = match branches {
             [] => self.all_that_merge(&forecast),
             named => {
@@ -98,7 +104,13 @@ impl Project {
         let unreadable =
             forecast.sides.iter().filter_map(|side| Some((side.name(), side.work.problem.clone()?)));
         let left_out = rest.into_iter().map(|step| (step.branch, step.reason)).chain(unreadable);
-        (first.iter().filter_map(|step| forecast.side(&step.work.id)).collect(), left_out.collect())
+        // Work on the base itself has no place in the order, and will meet the branches all the same.
+        let on_base =
+            forecast.sides.iter().filter(|side| side.is_live() && side.work.place.branch == side.work.base);
+        (
+            first.iter().filter_map(|step| forecast.side(&step.work.id)).chain(on_base).collect(),
+            left_out.collect(),
+        )
     }
 }
 
@@ -253,7 +265,10 @@ impl<'a, 'w> Session<'a, 'w> {
             left_out,
             log,
             runs: self.runs,
-            trees: [self.base].iter().chain(sides).map(|side| side.work.tree.clone()).collect(),
+            trees: [Some(self.start.tree)]
+                .into_iter()
+                .chain(sides.iter().map(|side| side.work.tree.clone()))
+                .collect(),
         };
         self.project.remember(&checked)?;
         Ok(checked)

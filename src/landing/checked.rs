@@ -54,18 +54,35 @@ impl Checked {
 
     /// Whether the base and each branch still hold exactly what was checked.
     pub fn is_current(&self, works: &[&Work]) -> bool {
-        let names = std::iter::once(&self.base).chain(&self.branches);
-        names.zip(&self.trees).enumerate().all(|(index, (name, tree))| {
+        self.changed_since(works).next().is_none()
+    }
+
+    /// The same, but for uncommitted work on the base, which may change at each save in an editor.
+    pub fn covers_the_branches(&self, works: &[&Work]) -> bool {
+        self.changed_since(works).all(|(is_base, name)| !is_base && *name == self.base)
+    }
+
+    /// Each with whether it is the base itself.
+    fn changed_since(&self, works: &[&Work]) -> impl Iterator<Item = (bool, &Branch)> {
+        let checked = [(true, &self.base)].into_iter().chain(self.branches.iter().map(|name| (false, name)));
+        checked.zip(&self.trees).filter_map(|((is_base, name), tree)| {
             let is_it = |work: &Work| {
-                work.place.branch.as_ref() == Some(name) && (index > 0 || work.kind == WorkKind::Base)
+                work.place.branch.as_ref() == Some(name) && (!is_base || work.kind == WorkKind::Base)
             };
-            works.iter().any(|work| is_it(work) && work.tree == *tree)
+            (!works.iter().any(|work| is_it(work) && work.tree == *tree)).then_some((is_base, name))
         })
     }
 
     pub fn summary(&self) -> String {
-        let (base, all) = (&self.base, joined(&self.branches));
-        match (self.result, self.culprits.as_slice()) {
+        let base = &self.base;
+        let named = |branches: &[Branch]| -> Vec<Branch> {
+            let name = |it: &Branch| {
+                if it == base { format!("the uncommitted work on {base}").into() } else { it.clone() }
+            };
+            branches.iter().map(name).collect()
+        };
+        let all = joined(&named(&self.branches));
+        match (self.result, named(&self.culprits).as_slice()) {
             (CheckResult::Passed, _) if self.branches.is_empty() => format!("{base} passes by itself"),
             (CheckResult::Passed, _) => format!("{base} passes with {all}"),
             (CheckResult::Failed, [one]) => format!("{one} fails when merged into {base}"),

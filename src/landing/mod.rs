@@ -34,5 +34,5 @@ pub use land::{Landed, catch_up_message};
 pub use order::order;
 pub use overview::{BranchRow, Overview, PairRow};
 pub use process::Watch;
-pub use project::Project;
+pub use project::{Project, follow_move};
 pub use remove::Removal;

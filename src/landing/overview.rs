@@ -6,7 +6,9 @@ use serde::Serialize;
 
 use super::order::order;
 use super::project::Project;
-use crate::forecast::{Drivers, Forecast, Pair, Side};
+use crate::checkout::Checkout;
+use crate::forecast::{Drivers, Forecast, Options, Pair, Side};
+use crate::machine::Dirs;
 use crate::protocol::{Branch, BranchState, BreakKind, Merge, RepoPath, SymbolName, UseSite, WorkKind};
 
 #[derive(Debug, Serialize)]
@@ -60,9 +62,17 @@ pub struct BreakRow {
 }
 
 impl Project {
-    /// Asks git now. It needs no room, and writes nothing into the repository.
-    pub fn overview(&self) -> anyhow::Result<Overview> {
-        let (_forecaster, forecast) = self.survey(&[], Drivers::Skip, true)?;
+    /// As things are now. It needs no room, and writes nothing into the repository.
+    /// `ask_scout` may know the answer, which is quicker than asking git.
+    pub fn overview(
+        &self,
+        ask_scout: impl FnOnce(&Dirs, &Checkout, Options) -> Option<Forecast>,
+    ) -> anyhow::Result<Overview> {
+        let known = self.is_followed.then(|| ask_scout(&self.dirs, &self.checkout, self.options(&[], true)));
+        let forecast = match known.flatten() {
+            Some(forecast) => forecast,
+            None => self.survey(&[], Drivers::Skip, true)?.1,
+        };
         let base = forecast.base().map(Side::name);
         // The base's own worktree is worth a row only while it holds something.
         let has_row = |side: &&Side| {
@@ -110,6 +120,9 @@ fn pair_rows(forecast: &Forecast) -> Vec<PairRow> {
             reason: side.work.problem.clone(),
             ..PairRow::between(base, side)
         }));
+        // With no worktree on the base, no pair has its conflict with the upstream.
+        let (merge, paths) = (Merge::Conflict, forecast.diverged_in.clone());
+        rows.extend((!paths.is_empty()).then(|| PairRow { merge, paths, ..PairRow::between(base, base) }));
     }
     // The base and the uncommitted work in its worktree have one name, so their rows become one.
     let base = forecast.base().map(Side::name);

@@ -8,7 +8,7 @@ use anyhow::{Context, bail};
 use crate::checkout::Checkout;
 use crate::forecast::{Branches, Drivers, Forecast, Forecaster, Options, Side};
 use crate::machine::dirs::{Dirs, create_private_dir};
-use crate::protocol::{Agent, Branch, MergeOrder, Rows, Settings, Work, WorkKind};
+use crate::protocol::{Agent, Branch, CloneId, MergeOrder, Rows, Settings, Work, WorkKind};
 
 #[derive(Debug, Clone)]
 pub struct Project {
@@ -16,12 +16,12 @@ pub struct Project {
     pub(super) orders: Vec<MergeOrder>,
     /// The real agents that work or worked in this clone, each with its name.
     pub(super) agents: Vec<(String, Agent)>,
-    dirs: Dirs,
+    pub(super) dirs: Dirs,
     settings: Settings,
     /// Agents' branches that have outlived their worktrees.
     kept_branches: Vec<Branch>,
     /// Whether a room follows this clone's branches, and so knows which are agents'.
-    is_followed: bool,
+    pub(super) is_followed: bool,
 }
 
 impl Project {
@@ -57,9 +57,13 @@ impl Project {
         breaks: bool,
     ) -> anyhow::Result<(Forecaster, Forecast)> {
         let mut forecaster = Forecaster::with_drivers(&self.checkout, self.dirs.cache(), drivers)?;
-        let branches = Branches::Recent([named, &self.kept_branches].concat());
-        let forecast = forecaster.survey(&Options { branches, breaks, ..Options::of(&self.settings) })?;
+        let forecast = forecaster.survey(&self.options(named, breaks))?;
         Ok((forecaster, forecast))
+    }
+
+    pub(super) fn options(&self, named: &[Branch], breaks: bool) -> Options {
+        let branches = Branches::Recent([named, &self.kept_branches].concat());
+        Options { branches, breaks, ..Options::of(&self.settings) }
     }
 
     /// Whether `work` is checked without being named. A person's own branch with no worktree is not,
@@ -70,9 +74,7 @@ impl Project {
     }
 
     pub(super) fn state_file(&self, name: &str) -> PathBuf {
-        // With both ids, neither a copy nor a new repository at this path inherits a command to run.
-        let folder = format!("{}-{}", self.checkout.clone_id(), self.checkout.repository_id());
-        self.dirs.state().join("landing").join(folder).join(name)
+        state_folder(&self.dirs, &self.checkout, &self.checkout.clone_id()).join(name)
     }
 
     pub(super) fn scratch_folder(&self) -> PathBuf {
@@ -94,6 +96,17 @@ impl Project {
             }
         }
     }
+}
+
+fn state_folder(dirs: &Dirs, checkout: &Checkout, clone: &CloneId) -> PathBuf {
+    // With both ids, neither a copy nor a new repository at this path inherits a command to run.
+    dirs.state().join("landing").join(format!("{clone}-{}", checkout.repository_id()))
+}
+
+/// Gives a moved clone the commands and landings that it had as `earlier`, unless it has some of its own by now.
+pub fn follow_move(dirs: &Dirs, checkout: &Checkout, earlier: &CloneId) {
+    let [from, to] = [earlier, &checkout.clone_id()].map(|clone| state_folder(dirs, checkout, clone));
+    let _ = std::fs::rename(from, to);
 }
 
 pub(super) fn base_of(forecast: &Forecast) -> anyhow::Result<&Side> {

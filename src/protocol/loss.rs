@@ -8,12 +8,6 @@ use super::{
     SubagentId, Suspect, Timestamp, words,
 };
 
-/// Words of formatters and fixers.
-const FORMATTING: &str = "black eslint fmt format gofmt goimports isort lint prettier ruff rustfmt";
-/// Words of other commands that write files which they do not name.
-const WRITING: &str = "add apply checkout codegen codemod cp fix gen generate install merge migrate mv patch perl pick pull \
-    rebase restore revert sed stash tee tidy update upgrade write";
-
 /// An agent as its own machine knows it, which holds whatever a room remembers.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Author {
@@ -23,6 +17,11 @@ pub struct Author {
 }
 
 impl Author {
+    /// Its own work, or its subagent's. A subagent cannot know what its parent still needs.
+    pub fn may_discard(&self, owner: &Self) -> bool {
+        self.is_kin(owner) && (self.subagent.is_none() || owner.subagent.is_some())
+    }
+
     /// Itself, its parent or its own subagent.
     pub fn is_kin(&self, other: &Self) -> bool {
         self.session == other.session
@@ -146,22 +145,4 @@ impl Loss {
         victims.dedup();
         victims
     }
-}
-
-fn has_word_of(command: &str, list: &str) -> bool {
-    command.split(|c: char| !c.is_alphanumeric()).any(|word| list.split(' ').any(|known| known == word))
-}
-
-pub fn reads_as_formatter(command: &str) -> bool {
-    has_word_of(command, FORMATTING)
-}
-
-/// `→ …` is a redirection to a file whose name could not be worked out.
-pub fn reads_as_writer(command: &str) -> bool {
-    reads_as_formatter(command) || command.contains("→ …") || has_word_of(command, WRITING)
-}
-
-/// Whether new text in `path` can be credited to `command`. A person may well save a file while the tests run.
-pub fn may_have_written(command: &str, path: &RepoPath) -> bool {
-    reads_as_writer(command) || command.contains(path.file_name())
 }

@@ -28,6 +28,7 @@ mod time;
 pub mod v1;
 mod warning;
 mod work;
+mod writers;
 
 pub use agent::*;
 pub use branch::*;
@@ -50,6 +51,7 @@ pub use symbol::*;
 pub use time::*;
 pub use warning::*;
 pub use work::*;
+pub use writers::*;
 
 /// Declares a plain enum whose variants each have one spelling: on the wire, on the command line
 /// and on screen. A wrong word is refused with the list of right ones.

@@ -41,8 +41,9 @@ pub fn sweep(room: &mut Room) {
 
 /// Drops what is only kept for looking back.
 fn clear_out(room: &mut Room) {
+    agents::absent(room).iter().for_each(|agent| sessions::end_session(room, agent));
+    // One that has now ended with an edit unmade stays, for a person to see.
     let gone = agents::absent(room);
-    gone.iter().for_each(|agent| sessions::end_session(room, agent));
     agents::forget(room, &gone);
     delivery::clear_out(room, &gone);
     forecast::clear_out(room);
@@ -58,8 +59,13 @@ fn clear_out(room: &mut Room) {
 /// Gives agents time to be heard again before anything of theirs runs out.
 pub fn grant_grace(room: &mut Room) {
     let earliest = room.now + GRACE;
-    agents::postpone(room, earliest);
-    turns::postpone(room, earliest);
-    leases::postpone(room, earliest);
-    intents::postpone(room, earliest);
+    move_deadlines(room, |deadline| deadline.max(earliest));
+}
+
+/// Those of turns, held files, leases and intents: all that can hold an edit up.
+pub fn move_deadlines(room: &mut Room, to: impl Fn(Timestamp) -> Timestamp) {
+    agents::move_deadlines(room, &to);
+    turns::move_deadlines(room, &to);
+    leases::move_deadlines(room, &to);
+    intents::move_deadlines(room, &to);
 }

@@ -141,8 +141,8 @@ pub fn expire(room: &mut Room) {
     }
 }
 
-pub fn postpone(room: &mut Room, earliest: Timestamp) {
-    room.ledger.postpone(OWN, earliest, |lease: &mut Lease| &mut lease.expires);
+pub fn move_deadlines(room: &mut Room, to: &impl Fn(Timestamp) -> Timestamp) {
+    room.ledger.move_deadlines(OWN, to, |lease: &mut Lease| &mut lease.expires);
 }
 
 pub fn clear_out(room: &mut Room) {

@@ -212,16 +212,16 @@ impl Ledger {
         self.remove_where(owner, |row: &T| ended_at(row).is_some_and(|at| at <= cutoff));
     }
 
-    /// Moves each deadline that is set to `earliest` or later.
-    pub fn postpone<T: Owned>(
+    /// Moves each deadline that is set.
+    pub fn move_deadlines<T: Owned>(
         &mut self,
         owner: T::Owner,
-        earliest: Timestamp,
+        to: impl Fn(Timestamp) -> Timestamp,
         deadline: impl Fn(&mut T) -> &mut Option<Timestamp>,
     ) {
         for mut row in self.select(|_: &T| true) {
             if let Some(deadline) = deadline(&mut row) {
-                *deadline = earliest.max(*deadline);
+                *deadline = to(*deadline);
             }
             self.put(owner, row);
         }

@@ -57,7 +57,7 @@ fn loss_from(room: &Room, developer: &Developer, place: &Place, found: FoundLoss
     let by_its_author = |author: &Option<Author>| {
         let is_own = |culprit: &Culprit| {
             commands::agent_of(room, developer, &culprit.author)
-                .is_some_and(|agent| commands::is_own(room, agent, author.as_ref()))
+                .is_some_and(|agent| commands::may_discard(room, agent, author.as_ref()))
         };
         !found.culprits.is_empty() && found.culprits.iter().all(is_own)
     };

@@ -144,8 +144,11 @@ impl Room {
 
     /// Follows the machine's clock back if that was far ahead. Otherwise nothing would expire until it caught up.
     pub fn correct_clock(&mut self, now: Timestamp) {
-        if self.now.since(now) > CLOCK_CORRECTION {
+        let lead = self.now.since(now);
+        if lead > CLOCK_CORRECTION {
             (self.now, self.next_sweep, self.next_clearout) = (now, now, now);
+            expiry::move_deadlines(self, |deadline| deadline - lead);
+            self.commit();
         }
     }
 

@@ -93,6 +93,9 @@ pub fn end_session(room: &mut Room, id: &AgentId) {
         family.filter(|other| other.parent.as_ref() == Some(id)).map(|child| child.id.clone()).collect();
     children.iter().for_each(|child| end_session(room, child));
 
+    for wait in room.ledger.of::<Wait>(id).into_iter().filter(Wait::is_in_hook) {
+        agents::note_unmade(room, id, wait.paths);
+    }
     // The children have just passed their unmade edits on.
     agent.unmade = room.ledger.get::<Agent>(id).map(|agent| agent.unmade.clone()).unwrap_or_default();
     let is_there =

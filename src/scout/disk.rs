@@ -1,9 +1,11 @@
 //! The job that turns changes on disk into work for the others, and keeps a job for each worktree.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
+use super::questions::{self, Question};
 use super::reader;
 use super::schedule::lock;
 use super::shared::Shared;
@@ -16,19 +18,27 @@ const REFS_SETTLE: Duration = Duration::from_millis(100);
 const RETURN_CHECK: Duration = Duration::from_millis(500);
 const LONGEST_ABSENCE: Duration = Duration::from_mins(10);
 
-/// Sending `None` ends it.
-pub fn start(shared: &Arc<Shared>) -> Sender<Option<notify::Event>> {
-    let (sender, events) = mpsc::channel();
+pub enum Input {
+    Event(notify::Event),
+    Question(Box<Question>),
+    End,
+}
+
+pub fn start(shared: &Arc<Shared>) -> Sender<Input> {
+    let ((sender, inputs), (ripe, to_answer)) = (mpsc::channel(), mpsc::channel());
     let from_watcher = sender.clone();
+    shared.spawn(move |shared| questions::answer(shared, to_answer));
     shared.spawn(move |shared| {
-        run(shared, Disk::new(move |event| drop(from_watcher.send(Some(event)))), &events)
+        run(shared, Disk::new(move |event| drop(from_watcher.send(Input::Event(event)))), &inputs, &ripe)
     });
     sender
 }
 
-fn run(shared: &Arc<Shared>, mut disk: Disk, events: &Receiver<Option<notify::Event>>) {
+/// A question goes on to `ripe` once the events from before it have been dealt with.
+fn run(shared: &Arc<Shared>, mut disk: Disk, events: &Receiver<Input>, ripe: &Sender<Question>) {
     let clone = &shared.target.checkout;
     let (mut review, mut refs_moved) = (Some(Instant::now()), false);
+    let mut waiting = Vec::new();
     while !shared.has_stopped() {
         if review.take_if(|due| *due <= Instant::now()).is_some() {
             if disk.has_lost(clone.common_dir()) || !clone.git_dir().is_dir() {
@@ -40,9 +50,13 @@ fn run(shared: &Arc<Shared>, mut disk: Disk, events: &Receiver<Option<notify::Ev
         let event = match events
             .recv_timeout(review.map_or(Duration::MAX, |due| due.saturating_duration_since(Instant::now())))
         {
-            Ok(Some(event)) => event,
+            Ok(Input::Event(event)) => event,
+            Ok(Input::Question(question)) => {
+                waiting.extend(disk.mark(&shared.dirs.state().join("marks")).map(|mark| (mark, question)));
+                continue;
+            }
             Err(RecvTimeoutError::Timeout) => continue,
-            Ok(None) | Err(RecvTimeoutError::Disconnected) => return,
+            Ok(Input::End) | Err(RecvTimeoutError::Disconnected) => return,
         };
         for change in disk.hear(&event) {
             match change {
@@ -61,6 +75,13 @@ fn run(shared: &Arc<Shared>, mut disk: Disk, events: &Receiver<Option<notify::Ev
         }
         if disk.has_gaps() {
             review.get_or_insert_with(|| Instant::now() + POLL_EVERY);
+        }
+        let is_marked = |mark: &Path| event.need_rescan() || event.paths.iter().any(|path| path == mark);
+        for (_, question) in waiting.extract_if(.., |(mark, _)| is_marked(mark.path())) {
+            // While a review is due, some folder may not be watched.
+            if review.is_none() {
+                let _ = ripe.send(*question);
+            }
         }
     }
 }

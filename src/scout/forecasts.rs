@@ -31,6 +31,8 @@ struct Job<'a> {
     latest: Option<Arc<Latest>>,
     unread_since: Option<Instant>,
     settler: Settler,
+    /// The agents' branches from before the clone was moved.
+    inherited: BTreeSet<Branch>,
     /// With the generation of the room that it went to.
     sent: Option<(u64, ReportForecast)>,
 }
@@ -44,12 +46,19 @@ pub fn run(shared: &Shared) {
         latest: None,
         unread_since: None,
         settler: Settler::default(),
+        inherited: BTreeSet::new(),
         sent: None,
     };
+    let mut has_followed_move = false;
     shared.forecast.now();
     while shared.forecast.wait() {
         let trees: Vec<_> = shared.trees().into_iter().map(|tree| (tree.found(), tree)).collect();
         let room = shared.room();
+        if room.is_live && room.kind.has(Feature::WorktreeReports) && !has_followed_move {
+            has_followed_move = super::moves::follow(shared, |earlier| {
+                job.inherited.extend(agents_branches(&room.rows, earlier))
+            });
+        }
         if let Err(error) = job.forecast(&trees, &room) {
             tracing::warn!("no forecast for {}: {error}", shared.target.checkout.name());
             job.report_failure(&trees, &room, &error);
@@ -101,7 +110,7 @@ impl Job<'_> {
         }
         readings.values().for_each(|reading| forecaster.put(reading.snapshot.clone()));
         let takes_reports = room.kind.has(Feature::WorktreeReports);
-        let kept = agents_branches(&room.rows, &self.clone);
+        let kept = &agents_branches(&room.rows, &self.clone) | &self.inherited;
         let mut options = Options::of(&room.rows.settings);
         let mut named: BTreeSet<Branch> = kept.iter().chain(self.settler.followed()).cloned().collect();
         if !takes_reports {
@@ -121,10 +130,12 @@ impl Job<'_> {
         let is_left_out = |work: &Work| {
             let is_an_agents = work.place.branch.as_ref().is_some_and(|branch| kept.contains(branch));
             let is_unread = unread.iter().any(|tree| tree.checkout.branch() == work.place.branch);
-            work.kind == WorkKind::Branch
-                && (!is_an_agents
-                    || is_unread
-                    || matches!(work.state, BranchState::Empty | BranchState::Landed))
+            // The room hears of a landing once, and then has no more use for the row.
+            let is_known_as_unlanded =
+                room.rows.works.get(&work.id).is_some_and(|known| known.state != BranchState::Landed);
+            let is_over = work.state == BranchState::Empty
+                || (work.state == BranchState::Landed && !is_known_as_unlanded);
+            work.kind == WorkKind::Branch && (!is_an_agents || is_unread || is_over)
         };
         let left_out: BTreeSet<&CheckoutId> =
             all.iter().filter(|work| is_left_out(work)).map(|work| &work.id).collect();

@@ -6,6 +6,7 @@
 //! ```text
 //! disk ───▶ reader (one for each worktree) ──▶ forecasts ──▶ radar
 //!                                          └─▶ keeper
+//!   └────▶ questions: forecasts for `branches`, from the readers' snapshots
 //! worker ──▶   follows the room's feed; sees to dead agents, the alarm and the outbox
 //! ```
 //!
@@ -26,8 +27,10 @@ mod forecasts;
 pub mod interrupts;
 mod keeper;
 mod look;
+mod moves;
 pub mod outbox;
 pub mod process;
+mod questions;
 mod radar;
 mod reader;
 mod reporter;
@@ -44,6 +47,7 @@ use std::time::Duration;
 
 pub use assignment::{Watching, dismiss, watch, watch_while_open};
 use notify::{RecursiveMode, Watcher};
+pub use questions::ask;
 use tokio::sync::Notify;
 
 use self::assignment::Target;
@@ -66,6 +70,7 @@ pub async fn run(dirs: Dirs, busy: tokio::sync::watch::Sender<bool>) {
                 .as_mut()
                 .is_some_and(|watcher| watcher.watch(&folder, RecursiveMode::NonRecursive).is_ok());
     }
+    let mut questions = questions::listen(&dirs);
     let mut workers = HashMap::<Target, Worker>::new();
     loop {
         let targets =
@@ -81,6 +86,19 @@ pub async fn run(dirs: Dirs, busy: tokio::sync::watch::Sender<bool>) {
         }
         busy.send_replace(workers.values().any(Worker::has_agents));
         let pause = if is_watching { REVIEW_EVERY } else { watcher::POLL_EVERY };
-        let _ = tokio::time::timeout(pause, changed.notified()).await;
+        let pass_on_questions = async {
+            while let Some(question) = questions.recv().await {
+                if let Some((_, worker)) =
+                    workers.iter().find(|(target, _)| question.is_about(&target.checkout))
+                {
+                    worker.ask(question);
+                }
+            }
+            std::future::pending().await
+        };
+        tokio::select! {
+            _ = tokio::time::timeout(pause, changed.notified()) => {}
+            () = pass_on_questions => {}
+        }
     }
 }

@@ -108,7 +108,7 @@ impl Reader<'_> {
         let Tree { checkout, schedule, wanted, .. } = self.tree;
         // The forecast job asks again once it has a place for snapshots.
         let Some(objects) = lock(&self.shared.objects).clone() else { return false };
-        let asked = Timestamp::now();
+        let (asked, changes) = (Timestamp::now(), lock(wanted).changes);
         let taken = self.shared.in_turn(|| {
             let (started, began, index) = (Instant::now(), SystemTime::now(), checkout.index_written_at());
             let snapshot = (!checkout.is_being_written()).then(|| Snapshot::take(&objects, checkout))?;
@@ -132,7 +132,7 @@ impl Reader<'_> {
         if state.is_complete {
             self.shared.keeper.saw(checkout, state.dirty.keys().cloned().collect(), asked);
         }
-        self.last = Some((Arc::new(Reading { snapshot, objects: objects.path(), state }), began));
+        self.last = Some((Arc::new(Reading { snapshot, objects: objects.path(), state, changes }), began));
         true
     }
 

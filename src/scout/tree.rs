@@ -25,6 +25,8 @@ pub struct Tree {
 #[derive(Default)]
 pub struct Wanted {
     pub has_changed: bool,
+    /// How often it has changed, ever.
+    pub changes: u64,
     /// Files that the room has heard were edited. Git may have seen those edits already.
     pub edited: Vec<RepoPath>,
     /// Files that never stop changing must not keep git busy, so changes on disk wait until then.
@@ -45,6 +47,8 @@ pub struct Reading {
     /// The private object folder that the snapshot's commit is in.
     pub objects: PathBuf,
     pub state: TreeState,
+    /// The tree's count of changes when it began.
+    pub changes: u64,
 }
 
 impl Tree {
@@ -59,9 +63,15 @@ impl Tree {
         lock(&self.found).clone()
     }
 
+    /// The latest reading, if no change has been noted since it began.
+    pub fn current_reading(&self) -> Option<Arc<Reading>> {
+        self.found().reading.filter(|reading| reading.changes == lock(&self.wanted).changes)
+    }
+
     pub fn disk_changed(&self) {
         let mut wanted = lock(&self.wanted);
         wanted.has_changed = true;
+        wanted.changes += 1;
         let settled = Instant::now() + SETTLE;
         self.schedule.at(wanted.rest_until.map_or(settled, |rested| rested.max(settled)));
     }

@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use notify::{Config, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use tempfile::NamedTempFile;
 
 use crate::checkout::Checkout;
+use crate::machine::dirs::create_private_dir;
 
 /// inotify needs a watch for each folder, so ignored ones are left out. Elsewhere one watch covers
 /// a tree at no cost.
@@ -42,6 +44,15 @@ pub fn watcher(on_event: impl Fn(Event) + Send + 'static) -> Option<RecommendedW
         .ok()
 }
 
+/// Whether another machine, or the host of a virtual one, may write to `folder`. No event tells of that.
+pub fn is_shared(folder: &Path) -> bool {
+    /// Linux's numbers for NFS, CIFS, SMB2, FUSE and virtiofs, 9P, Ceph and VirtualBox.
+    const SHARED: [u32; 7] =
+        [0x6969, 0xFF53_4D42, 0xFE53_4D42, 0x6573_5546, 0x0102_1997, 0x00C3_6400, 0x786F_4256];
+    !rustix::fs::statfs(folder)
+        .is_ok_and(|about| !SHARED.iter().any(|kind| i128::from(*kind) == i128::from(about.f_type)))
+}
+
 impl Disk {
     pub fn new(on_event: impl Fn(Event) + Send + 'static) -> Self {
         let watcher = watcher(on_event);
@@ -59,6 +70,13 @@ impl Disk {
         !git_folder.is_dir() || !(self.has_gaps || self.trees.is_empty() || self.watched.contains(git_folder))
     }
 
+    /// Makes a file in `folder`, whose event will follow those of all changes so far. Only inotify keeps that order.
+    pub fn mark(&mut self, folder: &Path) -> Option<NamedTempFile> {
+        create_private_dir(folder).ok().filter(|()| cfg!(target_os = "linux"))?;
+        self.add(folder, RecursiveMode::NonRecursive);
+        NamedTempFile::new_in(folder).ok().filter(|_| !self.has_gaps)
+    }
+
     /// Watches these work trees from now on. Gives the roots that were not watched until now.
     pub fn cover(&mut self, trees: Vec<Checkout>) -> Vec<PathBuf> {
         let mut fresh = Vec::new();
@@ -67,11 +85,12 @@ impl Disk {
             for folder in [common, tree.git_dir()] {
                 self.add(folder, RecursiveMode::NonRecursive);
             }
-            for name in ["refs", "reftable", "worktrees"] {
+            for name in ["info", "refs", "reftable", "worktrees"] {
                 self.add(&common.join(name), RecursiveMode::Recursive);
             }
             if !self.trees.contains(tree) || !(self.has_gaps || self.watched.contains(tree.root())) {
                 self.add_below(tree, tree.root());
+                self.add_tracked_in_ignored(tree);
                 fresh.push(tree.root().to_owned());
             }
         }
@@ -98,12 +117,26 @@ impl Disk {
         );
         let mut changes = Vec::new();
         for path in &event.paths {
+            if self.trees.first().is_some_and(|tree| *path == tree.common_dir().join("info/exclude")) {
+                self.ignored.clear();
+                for tree in self.trees.clone() {
+                    self.add_below(&tree, tree.root());
+                    changes.push(DiskChange::Tree(tree.root().into()));
+                }
+            }
             // A folder that is made again under the same name needs a new watch.
             if is_departure && self.watched.contains(path) {
                 let below = self.watched.range(path.clone()..).take_while(|folder| folder.starts_with(path));
                 for folder in below.cloned().collect::<Vec<_>>() {
                     self.watched.remove(&folder);
                 }
+            }
+            if let Some(tree) = self
+                .trees
+                .iter()
+                .find(|tree| path.ends_with("index") && path.parent() == Some(tree.git_dir()))
+            {
+                self.add_tracked_in_ignored(&tree.clone());
             }
             let is_gits = self.trees.first().is_some_and(|tree| path.starts_with(tree.common_dir()));
             changes.extend(if is_gits { self.in_git_folder(path) } else { self.in_work_tree(path) });
@@ -186,6 +219,15 @@ impl Disk {
             if self.watched.len() == before {
                 break;
             }
+        }
+    }
+
+    /// `git add -f dist/app.js` tracks a file in a folder that the walk leaves out.
+    fn add_tracked_in_ignored(&mut self, tree: &Checkout) {
+        let tracked =
+            FOLDER_BY_FOLDER.then(|| tree.tracked_despite_rules().ok()).flatten().unwrap_or_default();
+        for file in tracked.iter().map(|path| tree.absolute(path)) {
+            file.parent().into_iter().for_each(|folder| self.add(folder, RecursiveMode::NonRecursive));
         }
     }
 

@@ -14,6 +14,7 @@ use tokio::sync::Notify;
 use super::alarm::Alarm;
 use super::assignment::Target;
 use super::keeper::Keeper;
+use super::questions::Question;
 use super::reporter::Reporter;
 use super::schedule::lock;
 use super::shared::{RoomView, Shared};
@@ -37,7 +38,7 @@ enum News {
 pub struct Worker {
     shared: Arc<Shared>,
     news: Sender<News>,
-    disk: Sender<Option<notify::Event>>,
+    disk: Sender<disk::Input>,
     feed: tokio::task::JoinHandle<()>,
 }
 
@@ -63,6 +64,10 @@ impl Worker {
         self.shared.has_agents.load(Ordering::Relaxed)
     }
 
+    pub fn ask(&self, question: Question) {
+        let _ = self.disk.send(disk::Input::Question(Box::new(question)));
+    }
+
     /// Has it look into the outbox. False if it has stopped.
     pub fn nudge(&self) -> bool {
         !self.shared.has_stopped() && self.news.send(News::Outbox).is_ok()
@@ -73,7 +78,7 @@ impl Drop for Worker {
     fn drop(&mut self) {
         self.shared.stop();
         self.feed.abort();
-        let _ = self.disk.send(None);
+        let _ = self.disk.send(disk::Input::End);
     }
 }
 

@@ -120,3 +120,12 @@ fn a_check_runs_alone_and_ends_with_whoever_started_it() {
         wait_for_the_end_of(child);
     }
 }
+
+#[test]
+fn uncommitted_work_on_the_base_is_checked_with_the_branches() {
+    let shop = Shop::checked_by("! (test -e new && grep -q 21 tax)");
+    shop.branch("vat", &[("tax", "21\n")]);
+    write(&shop.main, "new", "by an agent in the main checkout\n");
+    let (status, json) = shop.json(&["check"]);
+    assert_eq!((status, &json["summary"]), (1, &json!("vat and the uncommitted work on main fail together")));
+}

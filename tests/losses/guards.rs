@@ -271,3 +271,42 @@ fn a_command_that_git_cannot_judge_is_said_to_be_unchecked() {
     assert_holds(&bo.hook("PreToolUse", call.clone()).person, &["runs unchecked", "index"]);
     assert!(bo.hook("PreToolUse", call).is_silent());
 }
+
+#[test]
+fn a_secret_file_that_a_command_wrote_is_not_written_over() {
+    let sandbox = Sandbox::new();
+    let repo = connected(&sandbox, "shop");
+    let [ann, bo] = ["Set the port", "Set the host"].map(|task| agent(&sandbox, &repo, task));
+    ann.shell("echo PORT=1 >> .env.local; echo started >> run.local").passed();
+    ann.stop();
+    assert_holds(&bo.write(".env.local", "HOST=a\n").refused(), &[".env.local", "since you last"]);
+    bo.write("run.local", "").passed();
+}
+
+#[test]
+fn a_persons_ignored_secrets_are_not_deleted_or_replaced_unasked() {
+    let sandbox = Sandbox::new();
+    let repo = connected(&sandbox, "shop");
+    support::write(&repo, ".env.local", "KEY=mine\n");
+    support::write(&repo, "dist/out.js", "built\n");
+    let ann = agent(&sandbox, &repo, "Start afresh");
+    for command in ["cp docs/guide.md .env.local", "rm -f .env.local", "git clean -fdx", "git clean -fX"] {
+        assert_holds(&ann.shell(command).refused(), &[".env.local"]);
+    }
+    for command in ["git clean -fdx -e .env.local", "echo A=1 > web/.env.local", "rm web/.env.local"] {
+        ann.shell(command).passed();
+    }
+    assert_eq!(text_of(repo.join(".env.local")), "KEY=mine\n");
+}
+
+#[test]
+fn a_subagent_is_refused_the_discarding_of_its_parents_work_but_may_commit_it() {
+    let sandbox = Sandbox::new();
+    let repo = connected(&sandbox, "shop");
+    let ann = agent(&sandbox, &repo, "Archive users");
+    ann.edit(USER, "{ name }", "{ name, archived }").passed();
+    ann.as_subagent(|helper| {
+        assert_holds(&helper.shell("git checkout .").refused(), &[USER]);
+        helper.shell("git commit -qam Archive").passed();
+    });
+}

@@ -170,3 +170,20 @@ fn a_kill_while_keeping_or_restoring_leaves_whole_files() {
         assert!(whole(&text_of(repo.join("big"))), "{version}");
     }
 }
+
+#[test]
+fn what_a_program_in_the_background_wipes_after_its_command_has_ended_is_lost() {
+    let sandbox = Sandbox::new();
+    let repo = connected(&sandbox, "shop");
+    let [ann, bo] = ["Archive users", "Tidy up"].map(|task| agent(&sandbox, &repo, task));
+    ann.edit(USER, "{ name }", "{ name, archived }").passed();
+    ann.stop();
+    let call =
+        json!({"tool_name": "Bash", "tool_input": {"command": "sh tidy.sh", "run_in_background": true}});
+    for event in ["PreToolUse", "PostToolUse"] {
+        bo.hook(event, call.clone()).passed();
+    }
+    bo.stop();
+    sandbox.git(&repo, &["reset", "-q", "--hard"]);
+    assert_eq!(the_loss(&sandbox, &repo)["commands"], json!([{"command": "sh tidy.sh", "by": "claude-2"}]));
+}

@@ -243,3 +243,41 @@ fn a_conflict_that_the_last_edit_of_a_turn_makes_is_told_once() {
     let heard = heard + &second.shell("true").model;
     assert_eq!(heard.matches("will conflict").count(), 1, "{heard}");
 }
+
+#[test]
+fn a_moved_repository_keeps_its_check_and_leaves_no_conflict_behind() {
+    let shop = Shop::connected();
+    let sandbox = &shop.sandbox;
+    sandbox.run(&shop.repo, &["check", "--set", "true"]);
+    let agent = ScriptedAgent::start(sandbox, &shop.worktree("vat"), "Raise the rate");
+    agent.edit(TAX, "0.19", "0.20").passed();
+    agent.end();
+    replace(&shop.repo, TAX, "0.19", "0.21");
+    let conflict = wait_for_item(sandbox, &shop.repo, "collision");
+
+    sandbox.run(&shop.repo, &["serve", "--stop"]);
+    let moved = sandbox.path("moved");
+    std::fs::rename(&shop.repo, &moved).unwrap();
+    sandbox.git(&moved, &["worktree", "repair"]);
+    let _agent = ScriptedAgent::start(sandbox, &moved, "Go on");
+    let is_replaced = |items: &Vec<Value>| items.len() == 1 && items[0]["id"] != conflict["id"];
+    eventually("one conflict", || Some(crate::room::queue_of(sandbox, &moved)).filter(is_replaced));
+    replace(&moved, TAX, "0.21", "0.19");
+    eventually("none", || crate::room::queue_of(sandbox, &moved).is_empty().then_some(()));
+    assert_eq!(sandbox.json(&moved, &["check", "--json"])["passed"], true);
+}
+
+#[test]
+fn the_landing_of_a_branch_whose_worktree_has_gone_is_recorded() {
+    let shop = Shop::connected();
+    let (sandbox, vat) = (&shop.sandbox, shop.worktree("vat"));
+    let agent = ScriptedAgent::start(sandbox, &vat, "Raise the rate");
+    agent.edit(TAX, "0.19", "0.20").passed();
+    agent.shell("git commit -qam Raise").passed();
+    agent.end();
+    shop.wait_for("work", |work| work["state"] == "ready");
+    sandbox.git(&shop.repo, &["worktree", "remove", vat.to_str().unwrap()]);
+    shop.wait_for("work", |work| work["kind"] == "branch");
+    sandbox.git(&shop.repo, &["merge", "-q", "vat"]);
+    shop.wait_for("audit", |entry| entry["action"] == "branch.landed");
+}

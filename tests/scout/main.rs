@@ -10,6 +10,8 @@ mod digest;
 mod forecast;
 mod hour;
 mod one_folder;
+#[cfg(target_os = "linux")]
+mod questions;
 mod radar;
 mod remote;
 mod room;

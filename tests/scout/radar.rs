@@ -63,6 +63,13 @@ fn in_one_checkout_only_files_that_others_work_on_count() {
     shop.sandbox.run(&shop.repo, &["decide", text(&item["id"]), "--tell"]);
     assert!(caller.read(USER).model.contains("vatOn(amount) to vatOn(amount, country)"));
 
+    // It is still broken once the caller's agent has gone.
+    caller.end();
+    author.edit_anyway(TAX, "0.19", "0.2");
+    shop.let_the_scout_catch_up(&[&shop.repo]);
+    crate::room::replace(&shop.repo, REFUND, "import", "\nimport");
+    shop.wait_for("break", |found| found["uses"][0]["line"] == 5);
+
     author.edit_anyway(TAX, "country: string", "country = 'DE'");
     shop.wait_for_no("break", |_| true);
 }

@@ -66,6 +66,7 @@ impl Machine {
             assert!(!said.contains("Nothing needs you"), "{said}");
         }
         assert_says(&self.says(&["status", "--line"]), "1 problem");
+        assert_says(&self.says(&["status", "--all", "--line"]), "1 problem");
     }
 
     /// Call it with the fault in place.
@@ -98,7 +99,7 @@ fn hooks_that_are_moved_switched_off_rejected_or_gone() {
         (good.replace(BINARY, "/gone/agentmash-tui"), ["which is not there", "init --agent claude"]),
         (good.replacen('{', r#"{"disableAllHooks": true,"#, 1), ["disableAllHooks", "remove it"]),
         (good.replacen('{', "{\noops", 1), ["line 2", "mend it"]),
-        ("{}".into(), ["none has our hooks", "init --agent"]),
+        ("{}".into(), ["our hooks have gone", "init --agent claude"]),
     ] {
         fs::write(&settings, broken).unwrap();
         machine.reports(words, || fs::write(&settings, &good).unwrap());
@@ -111,11 +112,12 @@ fn hooks_that_codex_has_not_reviewed() {
     complaint(&mut machine.command(&["init", "--agent", "codex"]), 0);
     machine.reports(["not reviewed", "start `codex`"], || {
         let (config, hooks) = (machine.home(".codex/config.toml"), machine.home(".codex/hooks.json"));
-        let reviewed = format!(
-            "\n[hooks.state.\"{}:pre_tool_use:0:0\"]\ntrusted_hash = \"sha256:0\"\n",
-            hooks.display()
-        );
-        fs::write(&config, fs::read_to_string(&config).unwrap() + &reviewed).unwrap();
+        for event in ["pre_tool_use", "post_tool_use", "user_prompt_submit", "stop"] {
+            assert_says(&machine.says(&["queue"]), "not reviewed");
+            let reviewed =
+                format!("\n[hooks.state.\"{}:{event}:0:0\"]\ntrusted_hash = \"sha256:0\"\n", hooks.display());
+            fs::write(&config, fs::read_to_string(&config).unwrap() + &reviewed).unwrap();
+        }
     });
 }
 

@@ -62,8 +62,11 @@ pub async fn before_command(context: &HookContext, effects: &Effects) -> Reply {
     }
     note_commits(context, effects, None);
     let unguarded = dangers.failure.map(|failure| unchecked::command(context, &failure)).unwrap_or_default();
-    let runs_in = in_clone(context, &effects.runs_in).map(|checkout| FileKey::of(checkout.root())).collect();
-    context.log(Act::Opened { command, runs_in, discards: dangers.discards });
+    let roots = |folders| in_clone(context, folders).map(|checkout| FileKey::of(checkout.root())).collect();
+    if !effects.goes_on_in.is_empty() {
+        context.log(Act::LeftRunning { command: command.clone(), runs_in: roots(&effects.goes_on_in) });
+    }
+    context.log(Act::Opened { command, runs_in: roots(&effects.runs_in), discards: dangers.discards });
     reply.and(unguarded)
 }
 

@@ -31,11 +31,12 @@ pub enum Source {
 /// How `file` treats its own path, or else the path that it moves to.
 fn manner_of(file: &FileEdit, is_destination: bool) -> Manner {
     match file.change {
-        _ if is_destination => Manner::Overwrite,
+        _ if is_destination => Manner::Unquoted,
         _ if file.moved_to.is_some() => Manner::Delete,
         Change::Delete => Manner::Delete,
-        Change::Write(_) | Change::Overwrite => Manner::Overwrite,
-        Change::Replace(_) | Change::Patch(_) | Change::Unknown => Manner::InPlace,
+        Change::Write(_) => Manner::Overwrite,
+        Change::Overwrite | Change::Unknown => Manner::Unquoted,
+        Change::Replace(_) | Change::Patch(_) => Manner::InPlace,
     }
 }
 
@@ -90,7 +91,8 @@ impl Proposal {
         let mut proposal = Self { files: Vec::new(), ignored: Vec::new(), source, kept };
         for file in &edit.files {
             let mut result = Content::Unknown;
-            let is_replaced = file.moved_to.is_none() && manner_of(file, false) != Manner::InPlace;
+            let is_replaced = file.moved_to.is_none()
+                && matches!(file.change, Change::Write(_) | Change::Overwrite | Change::Delete);
             if let Some(source) = proposal.entry(context, &file.path, is_replaced) {
                 result = source.after.changed_by(&file.change);
                 source.moved_away = file.moved_to.is_some();
@@ -228,7 +230,8 @@ pub fn written(context: &HookContext, edit: &Edit, by: Source, name: &str) -> Wr
     for (path, file, is_destination) in paths_of(context, edit) {
         if checkout.is_ignored(&path) {
             // Commands write logs and build output all day, and nobody should wait for those.
-            if by == Source::Tool {
+            // A `.env`, or text that the agent wrote out, is neither.
+            if by == Source::Tool || matches!(file.change, Change::Write(_)) || path.holds_secrets() {
                 context.log(Act::Wrote(kept.key(&path)));
             }
             continue;
@@ -243,12 +246,10 @@ pub fn written(context: &HookContext, edit: &Edit, by: Source, name: &str) -> Wr
             unchanged.push(path);
             continue;
         }
-        // `sed -i` drops lines that it does not name, so what goes was not meant to unless the agent had read it.
-        let is_blind = by == Source::Command && file.change == Change::Unknown;
         kept.edited(
             &path,
             &editor,
-            if is_blind { Manner::Overwrite } else { manner_of(file, is_destination) },
+            manner_of(file, is_destination),
             (before != Content::Unknown).then(|| before.bytes()),
         );
         let moved_away = !is_destination && file.moved_to.is_some() && after == Content::Absent;

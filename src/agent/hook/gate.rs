@@ -70,7 +70,9 @@ pub async fn pass(context: &HookContext, edit: &Edit, source: Source) -> Reply {
             Ok(mut ruling) => {
                 unchecked::end(context);
                 dangers.name_files(&mut ruling.answer);
-                proposal.note_shown(context, &ruling.answer);
+                if ruling.outcome != GateOutcome::Pass {
+                    proposal.note_shown(context, &ruling.answer);
+                }
                 proposal.remember(context, ruling.stream_diffs && context.connection.switches.diffs);
                 return context.reply(&ruling.answer, refusal(ruling.outcome));
             }

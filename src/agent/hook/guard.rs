@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::context::HookContext;
 use super::shell::{Among, Effects, Hazard, Reach};
 use crate::checkout::{Checkout, FileStatus, GitError};
-use crate::kept::{Act, FileKey, Files};
+use crate::kept::{Act, FileKey, Files, Owner};
 use crate::protocol::request::HookAnswer;
 use crate::protocol::{Author, CommitId, ContentHash, Notice, RepoPath, Risk, RiskKind, Timestamp};
 
@@ -68,6 +68,23 @@ impl Dangers {
         }
         for (path, is_replaced) in ignored {
             let (activity, key) = (files.activity(), files.key(path));
+            // No copy is kept of a person's `.env`, and `cp .env.example .env` is in many a README.
+            if *is_replaced && path.holds_secrets() && checkout.absolute(path).exists() {
+                let owners =
+                    files.owners(checkout, std::slice::from_ref(path)).into_iter().flat_map(|(_, all)| all);
+                let read_at = activity.last(&agent, &Act::Read(key.clone()));
+                let is_a_persons =
+                    |it: &Owner| it.credit.author.is_none() && !it.credit.may_be_discarded_by(&agent);
+                for Owner { since, .. } in owners.filter(|it| is_a_persons(it) && read_at < Some(it.since)) {
+                    dangers.add(
+                        RiskKind::IgnoredUnseen,
+                        checkout,
+                        None,
+                        vec![path.clone()],
+                        &since.0.to_string(),
+                    );
+                }
+            }
             let Some((writer, at)) = activity.last_writer(&key).filter(|(writer, _)| !writer.is_kin(&agent))
             else {
                 continue;
@@ -135,6 +152,11 @@ impl Search<'_> {
                 self.stashed += usize::from(kind == RiskKind::Stash && !paths.is_empty());
                 self.files(&here, kind, &paths)
             }
+            (Reach::IgnoredSecrets { pathspecs }, Some(here)) => {
+                let mut paths = here.ignored_matching(folder, pathspecs)?;
+                paths.retain(|path| path.holds_secrets() && here.absolute(path).is_file());
+                self.files(&here, kind, &paths)
+            }
             (Reach::Staged { except }, Some(here)) => {
                 let is_unstaged = |path: &RepoPath| {
                     except.iter().any(|above| here.relative(above).is_none_or(|above| above.covers(path)))
@@ -197,13 +219,16 @@ impl Search<'_> {
         let mut reach = |checkout: Checkout, pathspec: String| {
             pathspecs.entry(checkout.root().into()).or_insert((checkout, Vec::new())).1.push(pathspec);
         };
-        let worktrees = std::cell::LazyCell::new(|| self.context.connection.checkout.worktrees());
+        let context = self.context;
+        let worktrees = std::cell::LazyCell::new(|| context.connection.checkout.worktrees());
         for path in paths.iter().filter_map(|path| path.canonicalize().ok()) {
             let inside = path.is_dir().then(|| worktrees.iter().filter(|it| it.root().starts_with(&path)));
             inside.into_iter().flatten().for_each(|worktree| reach(worktree.clone(), ".".into()));
             let Some(checkout) = self.context.checkout_in_clone(&path) else { continue };
-            if let Some(path) = checkout.relative(&path).filter(|path| !checkout.is_ignored(path)) {
-                reach(checkout, format!(":(literal){path}"));
+            match checkout.relative(&path) {
+                Some(path) if !checkout.is_ignored(&path) => reach(checkout, format!(":(literal){path}")),
+                Some(path) if path.holds_secrets() => self.files(&checkout, RiskKind::Discard, &[path])?,
+                Some(_) | None => {}
             }
         }
         pathspecs.into_values().try_for_each(|(checkout, pathspecs)| {

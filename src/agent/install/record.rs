@@ -93,6 +93,11 @@ impl Rewrite {
         })
     }
 
+    /// Whether `init` has written this file, and no `uninstall` has undone that.
+    pub fn was_made_before(&self, dirs: &Dirs) -> bool {
+        backup_file(dirs, &self.path).exists()
+    }
+
     fn without_ours(&self, file: &SettingsFile) -> anyhow::Result<Option<String>> {
         let Some(text) = &self.before else { return Ok(None) };
         if let Some(backup) =

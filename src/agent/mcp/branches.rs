@@ -23,7 +23,7 @@ impl Tool for GetBranches {
         let unknown = |cause: &str| ToolError::Unknown(cause.to_owned());
         let checkout = caller.checkout.as_ref().ok_or_else(|| unknown("you are not in a git repository"))?;
         let project = crate::landing::Project::new(&caller.dirs, checkout, &rows);
-        let overview = tokio::task::spawn_blocking(move || project.overview()).await;
+        let overview = tokio::task::spawn_blocking(move || project.overview(crate::scout::ask)).await;
         let overview = overview
             .map_err(|error| unknown(&error.to_string()))?
             .map_err(|error| unknown(&format!("{error:#}")))?;

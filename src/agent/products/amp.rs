@@ -45,7 +45,7 @@ fn tool(name: &str, call: &Value) -> Option<Tool> {
     let (shell, arguments) = (&call["shell"], &call["arguments"]);
     let paths: Vec<&str> = call["files"].as_array()?.iter().filter_map(Value::as_str).collect();
     match paths[..] {
-        _ if shell.is_object() => shell_of(shell.text("command"), shell.text("dir")),
+        _ if shell.is_object() => shell_of(shell, Some("dir")),
         [] if name == "Read" => read_of(arguments.text("path"), arguments),
         [] => other_tool(name, arguments),
         _ => patch_of(name, arguments.text("patchText")).or_else(|| {

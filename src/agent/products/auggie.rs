@@ -88,7 +88,7 @@ fn tool(name: &str, input: &Value) -> Option<Tool> {
             Some(Tool::Edit(Edit { tool: name.into(), files }))
         }
         "apply_patch" => patch_of(name, input.text("input")),
-        "launch-process" => shell_of(input.text("command"), input.text("cwd")),
+        "launch-process" => shell_of(input, Some("cwd")),
         _ => other_tool(name, input),
     }
 }

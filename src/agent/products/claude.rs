@@ -120,7 +120,7 @@ fn tool(name: &str, input: &Value, original: Option<&str>) -> Option<Tool> {
         "Read" => read_of(input.text("file_path"), input),
         "Edit" | "MultiEdit" | "Write" => edit("file_path", change_in(input)),
         "NotebookEdit" => edit("notebook_path", Change::Unknown),
-        "Bash" | "PowerShell" => shell_of(input.text("command"), None),
+        "Bash" | "PowerShell" => shell_of(input, None),
         _ => other_tool(name, input),
     }
 }

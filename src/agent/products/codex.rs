@@ -77,14 +77,16 @@ fn hooks(launch: &Launch) -> Part {
     Part::Hooks { entries, layout: Layout::Plain }
 }
 
-/// It records each hook that a person has reviewed in its config, under the name of the hook's file.
+/// It records each hook that a person has reviewed in its config, under the name of the hook's file and event.
+/// It skips the others. Only the events that every version has are asked for.
 fn why_skipped(file: &Path, _: Scope) -> Option<String> {
     let config = folder().map(|folder| settings::read(&folder.join("config.toml"))).unwrap_or_default();
     let features = config.parse::<toml_edit::DocumentMut>().unwrap_or_default().remove("features");
     if features.is_some_and(|features| features.get("hooks").and_then(|on| on.as_bool()) == Some(false)) {
         return Some("`features.hooks` is false in its config.toml: remove that line".into());
     }
-    (!config.contains(&*file.to_string_lossy()))
+    let is_reviewed = |event: &&str| config.contains(&format!("{}:{event}:", file.display()));
+    (!["pre_tool_use", "post_tool_use", "user_prompt_submit", "stop"].iter().all(is_reviewed))
         .then(|| "its hooks are not reviewed yet: start `codex` and accept them".into())
 }
 
@@ -99,7 +101,7 @@ fn tool(name: &str, input: &Value) -> Option<Tool> {
         "apply_patch" => patch_of(name, command),
         // A patch piped through the shell gets its own two events, and this call no second one.
         "Bash" if command?.contains("apply_patch") && command?.contains("*** Begin Patch") => None,
-        "Bash" => shell_of(command, None),
+        "Bash" => shell_of(input, None),
         _ => other_tool(name, input),
     }
 }

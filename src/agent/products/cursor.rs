@@ -113,7 +113,7 @@ fn tool(payload: &Value) -> Option<Tool> {
             Some(Tool::Edit(Edit::of_one(name, path?, change_in(input), None)))
         }
         "Delete" => Some(Tool::Edit(Edit::of_one(name, path?, Change::Delete, None))),
-        "Shell" => shell_of(input.text("command"), None),
+        "Shell" => shell_of(input, None),
         _ => other_tool(name, input),
     }
 }

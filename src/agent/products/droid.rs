@@ -73,7 +73,7 @@ fn tool(name: &str, input: &Value) -> Option<Tool> {
         "Read" => read_of(input.text("file_path"), input),
         "Create" | "Edit" | "MultiEdit" => edit_of(name, input, "file_path"),
         "ApplyPatch" => patch_of(name, input.any_text(&["input", "patch"])),
-        "Execute" => shell_of(input.text("command"), None),
+        "Execute" => shell_of(input, None),
         _ => other_tool(name, input),
     }
 }

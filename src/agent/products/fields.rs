@@ -55,12 +55,16 @@ pub fn edit_of(tool: &str, input: &Value, key: &str) -> Option<Tool> {
     Some(Tool::Edit(Edit::of_one(tool, input.text(key)?, change_in(input), None)))
 }
 
-/// A command, which runs in `folder` if the tool was given one.
-pub fn shell_of(command: Option<&str>, folder: Option<&str>) -> Option<Tool> {
-    Some(Tool::Shell(match folder.filter(|folder| !folder.is_empty()) {
-        Some(folder) => format!("cd {} && {}", shlex::try_quote(folder).ok()?, command?),
-        None => command?.into(),
-    }))
+/// The `command` in `input` as one script, with the folder under `folder_key` and any wish to run it in the background.
+pub fn shell_of(input: &Value, folder_key: Option<&str>) -> Option<Tool> {
+    let mut script = input.text("command")?.to_owned();
+    if ["run_in_background", "is_background"].iter().any(|key| input[key] == true) {
+        script = format!("(\n{script}\n) &");
+    }
+    if let Some(folder) = folder_key.and_then(|key| input.text(key)).filter(|folder| !folder.is_empty()) {
+        script = format!("cd {} && {script}", shlex::try_quote(folder).ok()?);
+    }
+    Some(Tool::Shell(script))
 }
 
 /// Any tool that a dialect has no arm for. Ours have "agentmash" in their names, however an agent joins the words.
@@ -80,6 +84,10 @@ pub fn typed(prompt: &str) -> Option<String> {
         "cross-session-message",
         "hook_context",
     ];
+    // Codex's editor extension puts the selection first, under headings.
+    let request =
+        prompt.rsplit_once("## My request for Codex:").filter(|_| prompt.trim_start().starts_with("# "));
+    let prompt = request.map_or(prompt, |(_, request)| request);
     let text = ADDED.iter().fold(prompt.to_owned(), |text, tag| without_blocks(&text, tag));
     Some(text.trim().to_owned()).filter(|text| !text.is_empty() && !text.starts_with("[agentmash-tui]"))
 }

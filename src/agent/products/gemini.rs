@@ -127,7 +127,7 @@ fn tool(payload: &Value) -> Option<Tool> {
             let original = shown.text("originalContent").filter(|_| shown["isNewFile"] != true);
             Some(Tool::Edit(Edit::of_one(name, input.text("file_path")?, change_in(input), original)))
         }
-        "run_shell_command" => shell_of(input.text("command"), input.text("dir_path")),
+        "run_shell_command" => shell_of(input, Some("dir_path")),
         _ => other_tool(name, input),
     }
 }

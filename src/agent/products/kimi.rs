@@ -80,7 +80,7 @@ fn tool(name: &str, input: &Value) -> Option<Tool> {
             Some(Tool::Edit(Edit::of_one(name, input.text("path")?, Change::Unknown, None)))
         }
         "Edit" | "Write" => edit_of(name, input, "path"),
-        "Bash" => shell_of(input.text("command"), input.text("cwd")),
+        "Bash" => shell_of(input, Some("cwd")),
         _ => other_tool(name, input),
     }
 }

@@ -80,7 +80,7 @@ fn tool(name: &str, input: &Value) -> Option<Tool> {
         "read" => read_of(input.text(path), input),
         "edit" | "multiedit" | "write" => edit_of(name, input, path),
         "apply_patch" | "patch" => patch_of(name, input.text("patchText")),
-        "bash" | "shell" => shell_of(input.text("command"), input.text("workdir")),
+        "bash" | "shell" => shell_of(input, Some("workdir")),
         _ => other_tool(name, input),
     }
 }

@@ -47,7 +47,7 @@ fn tool(name: &str, input: &Value) -> Option<Tool> {
     match name {
         "read" => read_of(input.text("path"), input),
         "edit" | "write" => edit_of(name, input, "path"),
-        "bash" => shell_of(input.text("command"), None),
+        "bash" => shell_of(input, None),
         _ => other_tool(name, input),
     }
 }

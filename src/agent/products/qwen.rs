@@ -78,7 +78,7 @@ fn tool(name: &str, input: &Value) -> Option<Tool> {
         "notebook_edit" => {
             Some(Tool::Edit(Edit::of_one(name, input.text("notebook_path")?, Change::Unknown, None)))
         }
-        "run_shell_command" => shell_of(input.text("command"), input.text("directory")),
+        "run_shell_command" => shell_of(input, Some("directory")),
         _ => other_tool(name, input),
     }
 }

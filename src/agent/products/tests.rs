@@ -167,6 +167,10 @@ fn what_an_agent_adds_to_a_prompt_is_no_part_of_it() {
         ("<cross-session-message from=\"a\">Do it</cross-session-message>", None),
         ("[agentmash-tui] Message from your user: go on", None),
         (
+            "# Context from my IDE setup:\n\n## Active selection of the file:\nlet a;\n## My request for Codex:\nFix this\n",
+            Some("Fix this"),
+        ),
+        (
             "What is </ide_selection> or <ide_selection>?",
             Some("What is </ide_selection> or <ide_selection>?"),
         ),

@@ -118,3 +118,35 @@ fn a_branch_that_commits_just_after_its_snapshot_has_not_landed() {
     let works = forecaster.forecast(&Options::default()).unwrap().works();
     assert!(works.len() >= 2 && works.iter().all(|work| work.state != BranchState::Landed), "{works:?}");
 }
+
+#[test]
+fn a_squashed_branch_stays_landed_when_the_base_moves_its_new_file_but_not_when_it_reverts_it() {
+    for (then, state) in [("mv new moved", BranchState::Landed), ("revert -n HEAD", BranchState::Ready)] {
+        let repo = Repo::new(&["a"]);
+        repo.write("a", "new", &numbers("new"));
+        repo.commit("a");
+        // Otherwise the squash could be the very same commit.
+        repo.commit("main");
+        for step in ["merge -q --squash a", then] {
+            repo.git("main", step);
+            repo.commit("main");
+        }
+        assert_eq!(side(&repo.forecast(), "a").work.state, state, "{then}");
+    }
+}
+
+#[test]
+fn work_on_the_base_conflicts_with_the_upstream_before_and_after_its_commit() {
+    let repo = Repo::new(&[]);
+    repo.git(".", "clone -q main clone");
+    repo.edit("main", "f", 3, "upstream");
+    repo.commit("main");
+    repo.git("clone", "fetch -q");
+    repo.edit("clone", "f", 3, "local");
+    for diverged_in in [vec![], vec![path("f")]] {
+        let forecast = repo.forecaster("clone").survey(&Options::default()).unwrap();
+        assert_eq!(trouble(&forecast), ["main+main conflict f"]);
+        assert_eq!(forecast.diverged_in, diverged_in);
+        repo.commit("clone");
+    }
+}

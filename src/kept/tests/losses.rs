@@ -83,7 +83,7 @@ fn a_formatter_may_change_layout_but_a_lint_script_that_discards_work_loses_it()
     for (new, lost) in [("one   little apple;", 0), ("one golden quince", 1)] {
         let mut scene = Scene::with(&[("a", POEM)]);
         scene.edit("ann", "a", "one little apple", new);
-        scene.run(Some("bo"), "npm run lint", "git checkout -q .");
+        scene.run(Some("bo"), "npm run lint:fix", "git checkout -q .");
         assert_eq!(scene.losses().len(), lost, "{new}");
     }
 }
@@ -121,5 +121,77 @@ fn hand_work_that_is_wiped_while_a_script_runs_in_another_worktree_is_lost() {
         scene.run(None, "", script);
         scene.files().log(&agent("bo"), Act::Closed);
         assert_eq!(scene.losses().len(), lost, "{script}");
+    }
+}
+
+#[test]
+fn an_overwrite_with_a_similar_line_loses_the_unseen_one() {
+    let similar = String::from_utf8_lossy(POEM).replace("two ripe pears", "two ripe green pears");
+    for (manner, is_shown, lost) in
+        [(Manner::Overwrite, false, 1), (Manner::Overwrite, true, 0), (Manner::Unquoted, false, 0)]
+    {
+        let mut scene = Scene::with(&[("a", POEM)]);
+        scene.edit("ann", "a", "two ripe pears", "two ripe golden pears");
+        if is_shown {
+            scene.files().log(&agent("bo"), Act::Shown(scene.files().key(&path("a"))));
+        }
+        scene.edit_as("bo", "a", similar.as_bytes(), manner);
+        assert_eq!(scene.losses().len(), lost, "{manner:?}");
+        // It stays lost while work on the file goes on.
+        scene.edit("bo", "a", "five wild berries", "five figs");
+        assert_eq!(scene.losses().len(), lost, "{manner:?}");
+    }
+}
+
+#[test]
+fn a_program_left_in_the_background_is_suspected_of_wiping_work_and_not_of_editing_it() {
+    for (program, script, lost) in [
+        ("sh watch.sh", "git checkout -q .", 1),
+        ("npm run dev", "git checkout -q .", 0),
+        ("sh watch.sh", "sed 's/one golden quince/a pale fig/' a > t; mv t a", 0),
+        ("sh watch.sh", "rm scratch", 0),
+    ] {
+        let mut scene = Scene::with(&[("a", POEM)]);
+        scene.edit("ann", "a", "one little apple", "one golden quince");
+        scene.end_turn("ann");
+        let runs_in = vec![FileKey::of(scene.tree.root())];
+        scene.files().log(&agent("bo"), Act::LeftRunning { command: program.into(), runs_in });
+        scene.run(None, "", "echo some scratch words > scratch");
+        scene.is_quiet();
+        scene.run(None, "", script);
+        let culprits: Vec<_> =
+            scene.losses().into_iter().map(|loss| loss.culprits[0].author.clone()).collect();
+        assert_eq!(culprits, vec![agent("bo"); lost], "{script}");
+    }
+}
+
+#[test]
+fn a_quick_command_beside_a_script_does_not_end_it() {
+    let mut scene = Scene::with(&[("a", POEM)]);
+    scene.edit("ann", "a", "one little apple", "one golden quince");
+    scene.end_turn("ann");
+    let opened =
+        |command: &str, runs_in| Act::Opened { command: command.into(), runs_in, discards: Vec::new() };
+    let now = Timestamp::now();
+    for act in [
+        opened("sh tidy.sh", vec![FileKey::of(scene.tree.root())]),
+        opened("git status", vec![]),
+        Act::Closed,
+    ] {
+        scene.store.log(scene.tree.common_dir(), Some(&agent("bo")), act, now);
+    }
+    tick();
+    scene.run(None, "", "git checkout -q .");
+    scene.files().log(&agent("bo"), Act::Closed);
+    assert_eq!(scene.loss().culprits[0].command, "sh tidy.sh");
+}
+
+#[test]
+fn a_parent_may_discard_its_subagents_work_but_not_the_other_way_round() {
+    for (author, discarder, lost) in [("ann/helper", "ann", 0), ("ann", "ann/helper", 1)] {
+        let mut scene = Scene::with(&[("a", POEM)]);
+        scene.edit(author, "a", "one little apple", "one golden quince");
+        scene.script(discarder, "git checkout -q .");
+        assert_eq!(scene.losses().len(), lost, "{discarder}");
     }
 }

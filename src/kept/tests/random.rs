@@ -92,7 +92,9 @@ impl Story {
         let after = self.on_disk();
         let is_lost = |edit: &&Known| match (who, edit.author) {
             _ if before[&edit.file] == after[&edit.file] => false,
-            (Some(who), author) => author.is_none_or(|author| !agent(author).is_kin(&agent(who))),
+            (Some(who), author) => {
+                author.is_none_or(|author| !(who == author || author.starts_with(&format!("{who}/"))))
+            }
             (None, author) => author.is_some() && !edit.is_turn_over,
         };
         let lost: Vec<Known> = self.edits.iter().filter(is_lost).cloned().collect();

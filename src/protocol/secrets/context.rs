@@ -14,7 +14,7 @@ const AUTH_SCHEMES: &str = "bearer basic token";
 /// What ends a sentence about a password without being one.
 const NOT_PASSWORDS: &str = "wrong empty blank null none nil string str text invalid valid correct incorrect optional \
     weak strong short long unset set there here fine ok true false visible hidden secret unknown gone same reset \
-    sent shown kept lost public mandatory plaintext undefined";
+    sent shown kept lost public mandatory plaintext undefined required missing auth login authentication";
 /// The same for a key or a token, and the types that code gives one. A person may well choose these as a password.
 const NOT_KEYS: &str = "present absent available broken different random unique opaque private secure written stolen \
     active string number boolean object bigint";
@@ -176,7 +176,15 @@ impl<'a> Name<'a> {
     /// `password hunter22`, `the password is swordfish`, `PIN: 4711`, `api key: swordfish`.
     fn stated(&self, before: &str, after: &'a str) -> Option<&'a str> {
         let mut rest = after.trim_start();
-        let mut is_announced = false;
+        let is_password_itself = self.is_password && !self.is_ambiguous;
+        let earlier_words = before.split_whitespace().rev();
+        // `with password swordfish`, `set the password to swordfish`.
+        let mut is_announced = is_password_itself && earlier_words.clone().next() == Some("with");
+        if let Some(further) = rest.strip_prefix("to ").filter(|_| is_password_itself)
+            && earlier_words.take(WORDS_BEFORE).any(|word| is_listed("change changed reset set", word))
+        {
+            (rest, is_announced) = (further.trim_start(), true);
+        }
         while let Some(further) =
             [":", "=", "is ", "is:", "was ", "now ", "just "].iter().find_map(|link| rest.strip_prefix(link))
         {
@@ -187,10 +195,13 @@ impl<'a> Name<'a> {
         let beyond = after[place_in(after, value).end..].trim_start_matches(['`', '"', '\'']);
         let ends_clause = beyond.is_empty()
             || beyond.starts_with(['\n', '.', ',', ';', ')'])
-            || beyond.starts_with(" and ");
+            || beyond.starts_with(" and ")
+            || (is_password_itself
+                && beyond.split(' ').nth(1).is_some_and(|next| is_listed("at but for if in on so", next)));
         let is_number = value.len() >= 4 && value.bytes().all(|byte| byte.is_ascii_digit());
-        let is_prose =
-            is_listed(NOT_PASSWORDS, value) || ["ed", "ing", "ly"].iter().any(|end| value.ends_with(end));
+        let is_prose = is_listed(NOT_PASSWORDS, value)
+            || (["ed", "ing", "ly"].iter().any(|end| value.ends_with(end))
+                && !(is_password_itself && after.starts_with(':')));
         let is_bare_word = is_announced && ends_clause && value.len() >= 4 && !is_prose && !is_code(value);
         // A capital starts a type, as in `token: String`.
         let is_worded_key = is_bare_word

@@ -1,6 +1,7 @@
 //! An agent's open collisions: for its model at a prompt, and for its person at the end of a turn.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 use super::{began, describe};
 use crate::protocol::*;
@@ -11,14 +12,18 @@ use crate::room::{Room, contracts, overlap};
 /// A note names a few and counts the rest, so more would change nothing but its last number.
 const MAX_IN_NOTE: usize = 100;
 
-/// Each with the agent's own side and the other, worst first.
-fn open(room: &Room, agent: &AgentId) -> Vec<(Collision, Touch, Touch)> {
+/// Each with the agent's own side and the other, worst first. What its returned subagents did is its own.
+fn open(room: &Room, agent: &Agent) -> Vec<(Collision, Touch, Touch)> {
+    let family = room.ledger.find::<Agent>(Term::Session(agent.developer.clone(), agent.session.clone()));
+    let returned = family.filter(|other| other.has_ended() && other.parent.as_ref() == Some(&agent.id));
+    let touches =
+        [agent].into_iter().chain(returned).flat_map(|it| room.ledger.find::<Touch>(Term::Of(it.id.clone())));
     let mut open = Vec::new();
-    for ours in room.ledger.find::<Touch>(Term::Of(agent.clone())) {
+    for ours in touches {
         for collision in
             room.ledger.find::<Collision>(Term::Side(ours.key())).filter(|it| it.settled.is_none())
         {
-            let theirs = room.ledger.get::<Touch>(if collision.a.agent == *agent {
+            let theirs = room.ledger.get::<Touch>(if collision.a.agent == ours.agent {
                 &collision.b
             } else {
                 &collision.a
@@ -26,6 +31,9 @@ fn open(room: &Room, agent: &AgentId) -> Vec<(Collision, Touch, Touch)> {
             open.extend(theirs.map(|theirs| (collision.clone(), ours.clone(), theirs.clone())));
         }
     }
+    // One between two of its subagents was found from both sides.
+    let mut listed = HashSet::new();
+    open.retain(|(collision, ..)| listed.insert(collision.id.clone()));
     open.sort_by_key(|(collision, ..)| (collision.merge, Reverse(collision.rating.confidence)));
     open
 }
@@ -33,7 +41,7 @@ fn open(room: &Room, agent: &AgentId) -> Vec<(Collision, Touch, Touch)> {
 /// The conflicts that are news, and the overlaps that git could not judge.
 pub(super) fn at_prompt(room: &mut Room, agent: &Agent) -> (Vec<Notice>, Vec<Overlap>) {
     let (mut conflicts, mut overlaps) = (Vec::new(), Vec::new());
-    for (collision, ours, theirs) in open(room, &agent.id) {
+    for (collision, ours, theirs) in open(room, agent) {
         if collision.merge == Merge::Unknown {
             overlaps.push(describe(room, &ours, &theirs, collision.rating));
         } else if let Some(notice) = overlap::notice(room, &collision, &ours, &theirs)
@@ -58,7 +66,7 @@ pub fn end_of_turn(room: &mut Room, agent: &Agent) -> Vec<Notice> {
         has_news |= contracts::is_news(room, &found, Audience::Person);
         notices.extend(contracts::notice(room, &found));
     }
-    for (collision, ours, theirs) in open(room, &agent.id).into_iter().take(MAX_IN_NOTE) {
+    for (collision, ours, theirs) in open(room, agent).into_iter().take(MAX_IN_NOTE) {
         // A break is named above, and a generated file is only made again.
         let is_harmless =
             collision.merge != Merge::Unknown && overlap::notice(room, &collision, &ours, &theirs).is_none();

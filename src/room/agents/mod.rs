@@ -25,6 +25,7 @@ owns!(Agent);
 
 /// An agent with hooks may sit idle over lunch or a night, and still be there.
 const ABANDONED: Duration = Duration::from_hours(18);
+const AT_ONCE: Duration = Duration::from_secs(5);
 const MAX_UNMADE: usize = 50;
 const AGENT_NAME_CHARS: usize = 32;
 
@@ -94,12 +95,14 @@ pub fn absent(room: &Room) -> HashSet<AgentId> {
     let is_absent = |agent: &&Agent| {
         let has_hooks = !(agent.events_only || agent.product.is_pseudo());
         let patience = match agent.has_ended() {
+            true if left_unseen(agent) => window.max(ABANDONED),
             true => window,
             false if has_hooks => ABANDONED,
             false => window.max(HOUR),
         };
         let has_claims = || room.ledger.of::<Claim>(&agent.id).iter().any(|claim| !claim.until_merged);
         let needs_a_person = (agent.has_ended() && !agent.unmade.is_empty())
+            || (agent.has_failed && agent.activity == Activity::TurnOver)
             || (agent.is_in_turn() && agent.turn_expires.is_none());
         room.now.since(agent.last_seen) >= patience
             && !needs_a_person
@@ -109,10 +112,15 @@ pub fn absent(room: &Room) -> HashSet<AgentId> {
     room.rows().agents.values().filter(is_absent).map(|agent| agent.id.clone()).collect()
 }
 
+/// A headless run exits as it finishes, before anybody has seen its result.
+fn left_unseen(agent: &Agent) -> bool {
+    agent.finished.is_some_and(|finished| agent.activity_since.since(finished) < AT_ONCE)
+}
+
 pub fn forget(room: &mut Room, gone: &HashSet<AgentId>) {
     room.ledger.remove_where(OWN, |agent: &Agent| gone.contains(&agent.id));
 }
 
-pub fn postpone(room: &mut Room, earliest: Timestamp) {
-    room.ledger.postpone(OWN, earliest, |agent: &mut Agent| &mut agent.turn_expires);
+pub fn move_deadlines(room: &mut Room, to: &impl Fn(Timestamp) -> Timestamp) {
+    room.ledger.move_deadlines(OWN, to, |agent: &mut Agent| &mut agent.turn_expires);
 }

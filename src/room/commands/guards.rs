@@ -27,6 +27,12 @@ pub fn is_own(room: &Room, agent: &Agent, author: Option<&Author>) -> bool {
         .is_some_and(|other| other.is_kin(agent))
 }
 
+/// As [`Author::may_discard`], for an agent that may have had other sessions.
+pub fn may_discard(room: &Room, agent: &Agent, author: Option<&Author>) -> bool {
+    is_own(room, agent, author)
+        && (agent.subagent.is_none() || author.is_some_and(|author| author.subagent.is_some()))
+}
+
 /// A subagent's work counts as live for as long as its session does.
 fn is_live(room: &Room, developer: &Developer, author: &Author) -> bool {
     agent_of(room, developer, &Author { subagent: None, ..author.clone() })
@@ -37,8 +43,9 @@ fn is_live(room: &Room, developer: &Developer, author: &Author) -> bool {
 fn harmed(room: &Room, agent: &Agent, risk: &Risk) -> Vec<Peer> {
     let (developer, owner) = (&agent.developer, risk.owner.as_ref());
     let applies = match risk.kind {
+        RiskKind::Discard => !may_discard(room, agent, owner),
         _ if is_own(room, agent, owner) => false,
-        RiskKind::Discard | RiskKind::OtherWorktree | RiskKind::IgnoredUnseen => true,
+        RiskKind::OtherWorktree | RiskKind::IgnoredUnseen => true,
         RiskKind::Stash | RiskKind::Commit | RiskKind::Amend | RiskKind::StashEntry => {
             owner.is_some_and(|owner| is_live(room, developer, owner))
         }

@@ -9,7 +9,7 @@ mod guards;
 mod rewrites;
 
 pub use attribution::suspects;
-pub use guards::{agent_of, endangered_by, in_use, is_own, peer_of};
+pub use guards::{agent_of, endangered_by, in_use, is_own, may_discard, peer_of};
 pub use rewrites::{handle_rewrite, note_rewrite, tell_unanswered, withdraw_rewrites};
 
 use crate::protocol::*;

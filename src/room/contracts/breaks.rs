@@ -137,9 +137,16 @@ fn drop_break(room: &mut Room, found: &Break) {
 }
 
 /// In its own checkout, a change is its author's to follow through, except where others are at work.
+/// Once it is a break, it stays one until it is mended, though they have gone.
 fn is_worth_a_warning(room: &Room, contract: &Contract, place: &Place, site: &UseSite) -> bool {
+    let is_known = |known: &Break| {
+        known.contract == contract.id
+            && known.place.shares_checkout(place)
+            && known.uses.iter().any(|it| it.path == site.path)
+    };
     !room.rows().settings.ignores(&site.path)
         && (!contract.place.shares_checkout(place)
+            || room.rows().breaks.values().any(is_known)
             || others_on(room, contract, place, &site.path).next().is_some())
 }
 

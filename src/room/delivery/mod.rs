@@ -79,7 +79,7 @@ pub fn clear_out(room: &mut Room, gone: &HashSet<AgentId>) {
     let (now, window) = (room.now, room.rows().settings.window());
     room.ledger.remove_where(OWN, |message: &Message| {
         gone.contains(&message.agent)
-            || message.delivered.map_or(now.since(message.queued) >= DAY, |at| now.since(at) >= window)
+            || message.delivered.map_or(now.since(message.queued) >= WEEK, |at| now.since(at) >= window)
     });
     room.ledger.remove_where(OWN, |told: &Told| now.since(told.at) >= DAY);
 }

@@ -103,7 +103,8 @@ pub fn measures(room: &Room, one: &Place, other: &Place) -> bool {
     let is_scouted = |place: &Place| {
         // A new worktree is in its clone's next report.
         let is_sibling = |work: &Work| work.place.clone == place.clone && work.problem.is_none();
-        at(room, place).is_some() || room.rows().works.values().any(is_sibling)
+        at(room, place)
+            .map_or_else(|| room.rows().works.values().any(is_sibling), |work| work.problem.is_none())
     };
     !one.shares_checkout(other) && is_scouted(one) && is_scouted(other)
 }

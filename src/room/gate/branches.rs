@@ -5,7 +5,7 @@ use crate::protocol::request::TriedMerge;
 use crate::protocol::*;
 use crate::room::delivery::{self, Finding};
 use crate::room::escalation::{self, Proposal};
-use crate::room::{Room, input, intents};
+use crate::room::{Room, input, intents, turns};
 
 /// Another agent's work on another branch that an edit meets destructively.
 struct Rival {
@@ -47,6 +47,14 @@ pub(super) fn weigh(
         return to_try;
     }
     for Rival { agent, checkout, symbol } in rivals(room, edit) {
+        // Two that waited for each other would be a deadlock, which only a refusal breaks.
+        if room
+            .rows()
+            .escalations_between(&edit.agent.id, &agent)
+            .any(|case| case.is_open() && case.b.agent == agent)
+        {
+            continue;
+        }
         let Some((tried, (with, path))) = tried.zip(checkout.zip(symbol.path())) else {
             edit.waits_for.push(agent);
             continue;
@@ -59,14 +67,32 @@ pub(super) fn weigh(
     input::distinct(to_try)
 }
 
+/// The open escalations that hold this edit up.
+fn cases_against(room: &Room, edit: &Proposal) -> Vec<Escalation> {
+    room.ledger.select(|case: &Escalation| {
+        let is_on_it = edit.targets.iter().any(|target| case.covers(&target.symbol));
+        case.is_open() && !case.is_declared() && case.b.agent == edit.agent.id && is_on_it
+    })
+}
+
+/// An edit that was interrupted in its wait may be tried again after the person has gone.
+pub(super) fn lapse_if_unwatched(room: &mut Room, edit: &Proposal) {
+    // A wait that outlives a restart stays, since its control room may take a moment to come back.
+    let is_waiting =
+        || turns::wait_for(room, &edit.agent.id, &edit.paths()).is_some_and(|wait| wait.is_in_hook());
+    if edit.mode != Mode::Guard || room.attended || is_waiting() {
+        return;
+    }
+    for case in cases_against(room, edit).iter().filter(|case| edit.agent.place.is_apart_from(&case.a.place))
+    {
+        escalation::lapse(room, case, "nobody was watching, so the edit went on");
+    }
+}
+
 /// The hook will wait no longer. Across branches the edit then goes, and so it does once the first
 /// side's turn is over; either way there is nothing left to decide.
 pub(super) fn give_up_waiting(room: &mut Room, edit: &Proposal) {
-    let is_own = |case: &Escalation| {
-        let is_on_it = edit.targets.iter().any(|target| case.covers(&target.symbol));
-        case.is_open() && !case.is_declared() && case.b.agent == edit.agent.id && is_on_it
-    };
-    for case in room.ledger.select(is_own) {
+    for case in cases_against(room, edit) {
         if edit.mode == Mode::Guard && edit.agent.place.is_apart_from(&case.a.place) {
             escalation::lapse(room, &case, "nobody decided in time, so the edit went on");
         } else if !room.ledger.get::<Agent>(&case.a.agent).is_some_and(Agent::is_in_turn) {

@@ -37,6 +37,8 @@ impl Rule for Gate {
         let try_merges = branches::weigh(room, &mut edit, self.merges.as_deref());
         if edit.out_of_time {
             branches::give_up_waiting(room, &edit);
+        } else {
+            branches::lapse_if_unwatched(room, &edit);
         }
         let (outcome, mut answer) = match try_merges.is_empty() {
             true => stale::guard(room, &edit, &found, self.listeners, judge)?,
@@ -167,6 +169,7 @@ fn wait_at(room: &mut Room, edit: &Proposal, obstacle: Obstacle) -> (GateOutcome
         return (GateOutcome::Wait, HookAnswer::default());
     };
     turns::cancel(room, &wait);
+    agents::note_unmade(room, agent, edit.paths());
     (
         GateOutcome::Refuse,
         HookAnswer { for_model: [reasons, vec![deadlock]].concat(), ..HookAnswer::default() },

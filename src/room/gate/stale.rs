@@ -50,10 +50,10 @@ pub fn guard(
         let dropped = unseen
             .next()
             .map(|it| (commands::peer_of(room, &agent.developer, it.author.as_ref()), it.since.clone()));
-        let stops = may_refuse
-            && (dropped.is_some() || edit.mode == Mode::Strict || found.unexamined.contains(&file.path));
-        let Some((other, since)) =
-            dropped.or_else(|| unseen_change(room, agent, file).filter(|_| stops || listeners.model))
+        let is_unexamined = found.unexamined.contains(&file.path);
+        let stops = may_refuse && (dropped.is_some() || edit.mode == Mode::Strict || is_unexamined);
+        let Some((other, since)) = dropped
+            .or_else(|| unseen_change(room, agent, file, is_unexamined).filter(|_| stops || listeners.model))
         else {
             continue;
         };
@@ -74,7 +74,13 @@ pub fn guard(
 }
 
 /// Who last changed the file in this checkout since the agent saw it, and what the agent saw.
-fn unseen_change(room: &Room, agent: &Agent, file: &FileChange) -> Option<(Peer, Option<ContentHash>)> {
+/// No copy is kept of a file that `is_unexamined`, so there an uncommitted change counts however old it is.
+fn unseen_change(
+    room: &Room,
+    agent: &Agent,
+    file: &FileChange,
+    is_unexamined: bool,
+) -> Option<(Peer, Option<ContentHash>)> {
     let sighting = overlap::sighting(room, &agent.id, &file.path);
     if sighting.is_some_and(|sighting| sighting.content.is_some() && sighting.content == file.before) {
         return None;
@@ -83,11 +89,14 @@ fn unseen_change(room: &Room, agent: &Agent, file: &FileChange) -> Option<(Peer,
         // Hand edits may be older than the scout's report of them, so only a read shows that one came later.
         let counts =
             |other: &Agent| !agent.is_kin(other) && (sighting.is_some() || !other.product.is_pseudo());
+        let is_at_stake = is_unexamined && touch.commit.is_none() && !touch.is_unreported();
+        let is_recent = !touch.outside_window && (sighting.is_some() || touch.seq > agent.joined);
         touch.place.shares_checkout(&agent.place)
-            && touch.seq > sighting.map_or(agent.joined, |sighting| sighting.seq)
+            && (is_at_stake || is_recent)
+            && sighting.is_none_or(|sighting| touch.seq > sighting.seq)
             && room.ledger.get(&touch.agent).is_some_and(counts)
     };
-    let unseen = || room.rows().touches_of(&file.path).filter(is_unseen);
+    let unseen = || room.rows().all_touches_of(&file.path).filter(is_unseen);
     let other = room.peer(&unseen().max_by_key(|touch| touch.seq)?.agent);
     let since = match sighting {
         Some(sighting) => sighting.content.clone(),

@@ -135,6 +135,6 @@ pub fn expire(room: &mut Room) {
     }
 }
 
-pub fn postpone(room: &mut Room, earliest: Timestamp) {
-    room.ledger.postpone(OWN, earliest, |intent: &mut Intent| &mut intent.expires);
+pub fn move_deadlines(room: &mut Room, to: &impl Fn(Timestamp) -> Timestamp) {
+    room.ledger.move_deadlines(OWN, to, |intent: &mut Intent| &mut intent.expires);
 }

@@ -138,7 +138,11 @@ pub fn add_touch(room: &mut Room, agent: &Agent, edit: Touch, by_command: bool) 
                     _ if edit.place.shares_checkout(&theirs.place) => {
                         (Merge::Unknown, Some("both are in one checkout"))
                     }
-                    _ => (Merge::Unknown, Some("no scout reports on both sides")),
+                    _ => {
+                        let problem = |place| forecast::at(room, place)?.problem.as_deref();
+                        let problem = problem(&edit.place).or(problem(&theirs.place));
+                        (Merge::Unknown, problem.or(Some("no scout reports on both sides")))
+                    }
                 };
                 let (a, b) = sides(&edit, theirs);
                 let new = Collision::by_names(
@@ -256,7 +260,11 @@ fn merge(earlier: Option<&Touch>, edit: &Touch, by_command: bool) -> Touch {
     Touch {
         symbols,
         earlier_commits: left_alone.filter_map(|name| Some((name.clone(), commit_of(name)?))).collect(),
-        lines: match by_command && earlier.commit.is_none() {
+        // The scout counts from the last version that it saw, which may be older than the earlier edit.
+        lines: match by_command
+            && earlier.commit.is_none()
+            && (edit.before.is_none() || edit.before != earlier.after)
+        {
             true => edit.lines,
             false => LineCount {
                 added: earlier.lines.added.saturating_add(edit.lines.added),

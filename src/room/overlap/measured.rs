@@ -135,12 +135,17 @@ fn problems_of(verdict: &FileVerdict) -> Vec<ContentHash> {
 fn settle_if_decided(room: &Room, collision: &mut Collision, before: &Collision) {
     let Collision { a, b, rating, .. } = &*collision;
     let last_settled = before.settled.as_ref().map(|settled| settled.at).unwrap_or_default();
+    let hunks = |it: &Collision| it.measured.as_ref().map_or(0, |measured| measured.problems.len());
+    let was_accepted = before.measured.as_ref().is_some_and(|measured| !measured.accepted.is_empty());
+    // The winner may go on rewording the lines that were ruled on, but one more hunk is another conflict.
+    let is_same_conflict = before.settled.is_some() && hunks(collision) <= hunks(before);
     let settlement = room.rows().escalations_between(&a.agent, &b.agent).find_map(|case| {
         let decision = case.decision.as_ref().filter(|decision| decision.by != Decider::SessionEnded)?;
         let is_on_its_lines = !rating.shared.is_empty()
             && rating.shared.iter().all(|name| case.covers(&Symbol::at(&a.path, name)));
-        let is_current =
-            case.binding_until.is_some() || (decision.at > last_settled && before.reviewed.is_empty());
+        let is_first_since = !was_accepted || decision.at >= before.at;
+        let is_current = (case.binding_until.is_some() && (is_first_since || is_same_conflict))
+            || (decision.at > last_settled && before.reviewed.is_empty());
         let (note, by) = (Some(case.outcome()), decision.by.to_string().into());
         (is_on_its_lines && is_current).then_some(Settlement {
             outcome: Outcome::Dismissed,

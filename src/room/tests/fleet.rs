@@ -203,11 +203,12 @@ fn things_expire_again_as_soon_as_a_clock_that_jumped_ahead_is_corrected() {
     let mut world = World::new();
     let true_time = world.now;
     world.wait(3_600);
+    let during_the_jump = world.lease(&caller("b"), &["load"], 0);
     world.now = true_time;
     world.room.correct_clock(true_time);
     let lease = world.lease(&caller("a"), &["save"], 0);
     world.wait(61);
-    assert_eq!(world.states(&[&lease]), ["expired"]);
+    assert_eq!(world.states(&[&lease, &during_the_jump]), ["expired", "expired"]);
 }
 
 #[test]

@@ -241,3 +241,45 @@ fn an_agent_that_has_left_awaits_no_verdict() {
     assert!(world.wrote(&b, &body("u.ts", "save")).verdict_pending);
     assert!(!world.signal(&b, HookEvent::Ended { reason: None }).verdict_pending);
 }
+
+#[test]
+fn names_speak_for_a_worktree_that_git_cannot_try() {
+    let (a, b) = (agent("a", "one"), agent("b", "two"));
+    let mut world = World::with(&[&a, &b]);
+    let rebasing = Work { problem: Some("a rebase is in progress".into()), ..work_on("two", &[], 1, START) };
+    world.forecast("clone", vec![work_on("one", &[], 1, START), rebasing], Vec::new());
+    world.edit(&a, &body("u.ts", "save"));
+    world.edit(&b, &body("u.ts", "save"));
+    let reasons: Vec<_> = world.rows().collisions.values().map(|it| it.reason.as_deref()).collect();
+    assert_eq!((world.queue(), reasons), (vec![ItemKind::Collision], vec![Some("a rebase is in progress")]));
+    world.verdict("u.ts", Merge::Clean, &[]);
+    assert_eq!(world.queue(), []);
+}
+
+#[test]
+fn a_ruling_covers_its_conflict_in_any_wording_and_no_further_hunk() {
+    let (a, b) = (agent("a", "one"), agent("b", "two"));
+    let mut world = World::with(&[&a, &b]);
+    world.edit(&a, &signature("u.ts", "save"));
+    world.gate(&b, &body("u.ts", "save"));
+    world.decide(winner(Side::B));
+    world.edit(&b, &body("u.ts", "save"));
+    for (hunks, queued) in
+        [(&["x"][..], 0), (&["reworded"], 0), (&["reworded", "imports"], 1), (&["x", "imports"], 1)]
+    {
+        world.verdict("u.ts", Merge::Conflict, hunks);
+        assert_eq!(world.queue().len(), queued, "{hunks:?}");
+    }
+}
+
+#[test]
+fn the_end_of_turn_note_has_the_conflict_that_a_subagent_made() {
+    let (a, b) = (agent("a", "one"), agent("b", "two"));
+    let helper = Actor { subagent: Some("helper".into()), ..b.clone() };
+    let mut world = World::with(&[&a, &b]);
+    world.edit(&a, &plain("notes.md"));
+    world.edit(&helper, &plain("notes.md"));
+    world.stop(&helper);
+    world.verdict("notes.md", Merge::Conflict, &["x"]);
+    assert_eq!(kinds(&world.stop(&b).for_person), ["collided"]);
+}

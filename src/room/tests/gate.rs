@@ -176,3 +176,51 @@ fn a_prompt_and_a_failed_turn_stay_in_the_queue_while_their_agent_lives() {
     world.stop(&a);
     assert_eq!(world.queue(), []);
 }
+
+#[test]
+fn an_interrupted_wait_across_branches_does_not_park_the_edit_once_nobody_watches() {
+    let (mut world, _, b) = two_branches();
+    assert_eq!(world.gate(&b, &body("u.ts", "save")).outcome, GateOutcome::Wait);
+    world.stop(&b);
+    world.room.set_attended(false);
+    world.prompt(&b, "go on");
+    world.edit(&b, &body("u.ts", "save"));
+    assert_eq!(world.queue(), [ItemKind::Collision]);
+}
+
+#[test]
+fn two_branches_never_wait_for_each_other() {
+    let (mut world, a, b) = two_branches();
+    world.edit(&b, &signature("v.ts", "load"));
+    assert_eq!(world.gate(&b, &body("u.ts", "save")).outcome, GateOutcome::Wait);
+    world.edit(&a, &body("v.ts", "load"));
+}
+
+#[test]
+fn a_call_for_attention_outlasts_a_weekend() {
+    let b = agent("b", "main");
+    let (mut idle, _) = parked(&b);
+    idle.stop(&b);
+    let (mut killed, _, waiting) = two_branches();
+    killed.gate(&waiting, &body("u.ts", "save"));
+    killed.end(&waiting);
+    let mut failed = World::with(&[&b]);
+    failed.signal(&b, HookEvent::TurnFailed);
+    for mut world in [idle, killed, failed] {
+        (0..3).for_each(|_| world.wait(24 * 3_600));
+        assert_eq!(world.queue(), [ItemKind::Attention]);
+    }
+}
+
+#[test]
+fn a_file_that_is_never_kept_is_stale_for_an_agent_that_joins_hours_later() {
+    let (a, b) = (agent("a", "one"), agent("b", "one"));
+    let mut world = World::with(&[&a]);
+    world.edit(&a, &plain(".env.example"));
+    world.forecast("clone", vec![super::forecast::work_on("one", &[".env.example"], 1, START)], Vec::new());
+    world.stop(&a);
+    world.wait(2 * 3_600);
+    world.prompt(&b, "Rewrite the example");
+    assert_eq!(world.refusal(&b, &plain(".env.example")), ["stale"]);
+    world.edit(&b, &plain(".env.example"));
+}

@@ -152,3 +152,16 @@ fn the_clock_never_goes_back_and_a_restart_gives_grace() {
     world.wait(2);
     assert_eq!(world.rows().holds.len(), 0);
 }
+
+#[test]
+fn a_headless_run_is_still_there_in_the_morning() {
+    for (pause, agents) in [(0, 1), (60, 0)] {
+        let a = agent("a", "main");
+        let mut world = World::with(&[&a]);
+        world.stop(&a);
+        world.wait(pause);
+        world.end(&a);
+        world.wait(10 * 3_600);
+        assert_eq!(world.rows().agents.len(), agents);
+    }
+}

@@ -428,10 +428,10 @@ proptest! {
         let rows = run.world.rows();
         prop_assert!(rows.waits.values().all(|wait| !wait.is_in_hook()) && rows.holds.is_empty());
         prop_assert!(rows.leases.values().all(|lease| !lease.is_live()));
-        for item in queue(rows, RoomKind::Own).iter().filter(|item| item.kind() == ItemKind::Attention) {
-            run.world.try_decide(&item.id, Action::Ignore).unwrap();
-        }
-        for _ in 0..4 {
+        for _ in 0..5 {
+            for item in queue(run.world.rows(), RoomKind::Own).iter().filter(|item| item.kind() == ItemKind::Attention) {
+                run.world.try_decide(&item.id, Action::Ignore).unwrap();
+            }
             run.world.wait(18 * 24 * 3_600);
         }
         run.check();

@@ -26,8 +26,8 @@ pub fn expire(room: &mut Room) {
     room.ledger.remove_where(OWN, |hold: &Hold| now.has_reached(hold.expires));
 }
 
-pub fn postpone(room: &mut Room, earliest: Timestamp) {
-    room.ledger.postpone(OWN, earliest, |hold: &mut Hold| &mut hold.expires);
+pub fn move_deadlines(room: &mut Room, to: &impl Fn(Timestamp) -> Timestamp) {
+    room.ledger.move_deadlines(OWN, to, |hold: &mut Hold| &mut hold.expires);
 }
 
 pub fn clear_out(room: &mut Room) {

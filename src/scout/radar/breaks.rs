@@ -165,7 +165,10 @@ fn to_search_for<'a>(site: &Site, forecast: &Forecast, rows: &'a Rows) -> Vec<&'
     let mut seen = HashSet::new();
     all.retain(|&Contract { change, .. }| seen.insert((&change.defined_in, &change.symbol, &change.after)));
     all.retain(|contract| match site.is_at(&contract.place) {
-        true => editors.iter().any(|editor| contract.author.as_ref() != Some(*editor)),
+        true => {
+            editors.iter().any(|editor| contract.author.as_ref() != Some(*editor))
+                || stored_at(site, rows).any(|(broken, _)| broken.id == contract.id)
+        }
         false => has_untried || contract.place.clone != site.place().clone,
     });
     all

@@ -1,5 +1,7 @@
 //! Starting checks and landings, and following them.
 
+use std::collections::BTreeMap;
+
 use super::{Effect, say};
 use crate::landing::{Commands, Removal};
 use crate::protocol::BranchState;
@@ -55,15 +57,31 @@ pub fn receive(app: &mut App, news: LandingNews) {
     }
 }
 
-fn confirm_removal(plan: Removal) -> Option<Popup> {
-    let ignored = match plan.ignored.len() {
-        0 => "It holds no ignored file.".into(),
-        count => format!(
-            "{} that git ignores would go too, for good: {}.",
-            counted(count, "path"),
-            listed(&plan.ignored, 30)
-        ),
+/// Each name once: `__pycache__/ in 40 places`.
+fn by_name(paths: &[String]) -> Vec<String> {
+    let mut places = BTreeMap::<&str, Vec<&String>>::new();
+    for path in paths {
+        places.entry(path.split_inclusive('/').next_back().unwrap_or(path)).or_default().push(path);
+    }
+    let describe = |(name, paths): (&str, Vec<&String>)| match paths[..] {
+        [only] => only.clone(),
+        _ => format!("{name} in {} places", paths.len()),
     };
+    places.into_iter().map(describe).collect()
+}
+
+fn confirm_removal(plan: Removal) -> Option<Popup> {
+    /// As much as a dialog shows whole at 80x24.
+    const FITTING_BYTES: usize = 480;
+    let names = by_name(&plan.ignored).join(", ");
+    let would_go = format!("{} that git ignores would go too, for good", counted(plan.ignored.len(), "path"));
+    if names.len() > FITTING_BYTES {
+        let advice = format!("{would_go}. To remove it, run `agentmash-tui land --remove {}`.", plan.branch);
+        let lines = [advice, String::new()].into_iter().chain(plan.ignored).collect();
+        return Some(Popup::Report { title: format!("The worktree of {}", plan.branch), lines, scroll: 0 });
+    }
+    let ignored =
+        if names.is_empty() { "It holds no ignored file.".into() } else { format!("{would_go}: {names}.") };
     let question = format!("Remove the worktree of {}?", plan.branch);
     let text = format!("{} is merged and clean. {ignored}", plan.root.display());
     match Operation::Landing(LandingJob::Remove(plan)).confirmed(question, text, "remove it") {
@@ -86,7 +104,7 @@ pub fn refresh(app: &mut App) -> Option<Effect> {
             .iter()
             .filter(|work| work.state == BranchState::Ready)
             .filter_map(|work| work.place.branch.as_ref());
-        check.is_current(&works)
+        check.covers_the_branches(&works)
             && ready.all(|name| {
                 check.branches.contains(name) || check.left_out.iter().any(|(left, _)| left == name)
             })
@@ -101,4 +119,14 @@ pub fn refresh(app: &mut App) -> Option<Effect> {
             Some(Run { title: "Check of all that merge".into(), started: app.now, ..Run::default() });
         Effect::Landing(LandingJob::Check(Vec::new()))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn many_caches_do_not_hide_a_database() {
+        let mut paths: Vec<String> = (0..40).map(|n| format!("app{n}/__pycache__/")).collect();
+        paths.push("var/db.sqlite3".into());
+        assert_eq!(super::by_name(&paths), ["__pycache__/ in 40 places", "var/db.sqlite3"]);
+    }
 }

@@ -173,6 +173,16 @@ impl Command<'_> {
     }
 
     fn clean(&mut self, arguments: &Arguments) -> bool {
+        if arguments.has("-f --force") && arguments.has("-x -X") && !arguments.has("-n --dry-run") {
+            let named: Option<Vec<_>> =
+                arguments.operands.iter().map(|word| word.known().map(String::from)).collect();
+            let spared = arguments
+                .values("-e --exclude")
+                .into_iter()
+                .map(|it| format!(":(exclude,glob)**/{}", it.text));
+            let pathspecs = named.unwrap_or_default().into_iter().chain(spared).collect();
+            self.hazard(RiskKind::Discard, Reach::IgnoredSecrets { pathspecs });
+        }
         if arguments.has("-f --force") && !arguments.has("-n --dry-run -X") {
             let among = if arguments.has("-d") || !arguments.operands.is_empty() {
                 Among::Untracked

@@ -35,6 +35,8 @@ pub struct Effects {
     pub hazards: Vec<Hazard>,
     /// The folders in which it runs programs that may do anything.
     pub runs_in: Vec<PathBuf>,
+    /// The folders in which it leaves such a program running in the background.
+    pub goes_on_in: Vec<PathBuf>,
     /// The folders in which it makes a commit or a stash entry.
     pub commits_in: Vec<PathBuf>,
     pub new_worktrees: Vec<PathBuf>,
@@ -57,6 +59,10 @@ pub enum Reach {
     /// The uncommitted files that these match, as typed. With none, all.
     Files {
         among: Among,
+        pathspecs: Vec<String>,
+    },
+    /// The ignored files that these match and that hold secrets. Other ignored files can usually be made again.
+    IgnoredSecrets {
         pathspecs: Vec<String>,
     },
     /// The staged files, less those at or below `except`.
@@ -106,6 +112,12 @@ impl Effects {
             effects.add(command, is_shown);
         }
         effects.runs_in.dedup();
+        let unawaited =
+            script.commands.iter().rev().take_while(|command| !["kill", "wait"].contains(&&*command.program));
+        effects.goes_on_in = unawaited
+            .filter(|command| command.joint == "&")
+            .map(|command| command.folder.path.clone())
+            .collect();
         effects
     }
 
