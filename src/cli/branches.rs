@@ -101,5 +101,6 @@ fn pair_cells(pair: &PairRow) -> Vec<String> {
     ];
     let detail: Vec<String> = parts.into_iter().filter(|part| !part.is_empty()).collect();
     let stale = if pair.stale { " (stale)" } else { "" };
-    vec![pair.merge.to_string(), format!("{} + {}{stale}", pair.a, pair.b), detail.join("; ")]
+    let other = if pair.a == pair.b { "its upstream" } else { &pair.b };
+    vec![pair.merge.to_string(), format!("{} + {other}{stale}", pair.a), detail.join("; ")]
 }

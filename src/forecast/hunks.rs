@@ -38,7 +38,7 @@ pub fn hunks(
     ensure!(!path.holds_secrets(), withheld());
     let objects = Objects::new(checkout, &cache.join("trials"))?;
     let mut merger = Merger::new(&objects, Drivers::Skip)?;
-    let (a, b) = (commit_of(&objects, &mut merger, a)?, commit_of(&objects, &mut merger, b)?);
+    let (a, b) = (commit_of(&objects, &mut merger, a, b)?, commit_of(&objects, &mut merger, b, a)?);
     let attributes = objects.top().join(".gitattributes");
     let mut rules = std::fs::read(&attributes).unwrap_or_default();
     rules.extend(format!("\n* conflict-marker-size={MARKER_SIZE}\n").bytes());
@@ -64,7 +64,12 @@ pub fn hunks(
     Ok(parse(&texts[0], &texts[1], &texts[2]))
 }
 
-fn commit_of(objects: &Objects, merger: &mut Merger, id: &CheckoutId) -> anyhow::Result<CommitId> {
+fn commit_of(
+    objects: &Objects,
+    merger: &mut Merger,
+    id: &CheckoutId,
+    against: &CheckoutId,
+) -> anyhow::Result<CommitId> {
     let checkout = objects.checkout();
     if let Some(worktree) = checkout.worktrees().into_iter().find(|worktree| worktree.id() == *id) {
         let snapshot = Snapshot::take(objects, &worktree);
@@ -77,7 +82,13 @@ fn commit_of(objects: &Objects, merger: &mut Merger, id: &CheckoutId) -> anyhow:
         return Ok(tip.clone());
     }
     let base = refs.possible_bases().find(|name| Work::id_of_ref(&clone, WorkKind::Base, name) == *id);
-    let tips = base.and_then(|name| refs.base_tips(&name)).context("that work is not in this clone")?;
+    let tips =
+        base.as_ref().and_then(|name| refs.base_tips(name)).context("that work is not in this clone")?;
+    // A worktree on the base has the local commits itself, so it can only conflict with the upstream.
+    let is_on_base = |worktree: &Checkout| worktree.id() == *against && worktree.branch() == base;
+    if let Some(upstream) = tips.upstream.as_ref().filter(|_| checkout.worktrees().iter().any(is_on_base)) {
+        return Ok(upstream.clone());
+    }
     Ok(tips.joined(objects, merger)?.commit)
 }
 

@@ -315,3 +315,12 @@ pub fn catch_up_message(base: &Branch, commit: &CommitId, paths: &[&RepoPath]) -
         paths = listed(paths, 12),
     )
 }
+
+/// For an agent on the base itself, whose work conflicts with the upstream.
+pub fn pull_message(base: &Branch, paths: &[&RepoPath]) -> String {
+    format!(
+        "Your work on {base} conflicts with its upstream in {}. Commit your work, merge the upstream into {base}, \
+         resolve the conflicts so that both changes are kept, run the tests, and commit.",
+        listed(paths, 12),
+    )
+}

@@ -30,7 +30,7 @@ mod tests;
 pub use advance::HalfDone;
 pub use checked::{CheckResult, Checked};
 pub use commands::{Commands, Suggestion};
-pub use land::{Landed, catch_up_message};
+pub use land::{Landed, catch_up_message, pull_message};
 pub use order::order;
 pub use overview::{BranchRow, Overview, PairRow};
 pub use process::Watch;

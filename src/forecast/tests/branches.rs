@@ -147,6 +147,9 @@ fn work_on_the_base_conflicts_with_the_upstream_before_and_after_its_commit() {
         let forecast = repo.forecaster("clone").survey(&Options::default()).unwrap();
         assert_eq!(trouble(&forecast), ["main+main conflict f"]);
         assert_eq!(forecast.diverged_in, diverged_in);
+        let crate::protocol::Trial { a, b, .. } = &forecast.pairs[0].trial;
+        let hunks = hunks(&repo.checkout("clone"), &repo.path("cache"), a, b, &path("f")).unwrap();
+        assert_eq!([&*hunks[0].a[0], &*hunks[0].b[0]], ["upstream", "local"]);
         repo.commit("clone");
     }
 }

@@ -1,7 +1,7 @@
 //! Commands that take a branch from ready to landed.
 
 use super::{Available, KeyAction, can_hear, command_draft, only_if};
-use crate::landing::{CheckResult, Checked, Commands, catch_up_message};
+use crate::landing::{CheckResult, Checked, Commands, catch_up_message, pull_message};
 use crate::protocol::request::PersonCommand;
 use crate::protocol::text::{counted, listed};
 use crate::protocol::{AgentId, Branch, BranchState, Merge, Work, WorkKind};
@@ -178,8 +178,11 @@ fn catch_up(app: &App) -> Available {
     }
     only_if(!behind.is_empty(), &format!("Every branch merges with {name}"))?;
     let tell = |(work, paths): &(&Work, Vec<_>)| {
-        let order =
-            PersonCommand::Tell { agent: listener(app, work)?, text: catch_up_message(name, commit, paths) };
+        let text = match work.place.branch == base.place.branch {
+            true => pull_message(name, paths),
+            false => catch_up_message(name, commit, paths),
+        };
+        let order = PersonCommand::Tell { agent: listener(app, work)?, text };
         Some((
             name_of(work).to_owned(),
             command_draft(app, order, format!("Tell {} to catch up", name_of(work))),
@@ -187,7 +190,10 @@ fn catch_up(app: &App) -> Available {
     };
     let (names, drafts): (Vec<_>, Vec<_>) = behind.values().filter_map(tell).unzip();
     only_if(!drafts.is_empty(), &format!("No agent is running on {}", listed(behind.keys(), 3)))?;
-    let consequence = format!("tell {} to bring in {name}, with the files and the commit", listed(names, 3));
+    let consequence = match &names[..] {
+        [only] if *only == **name => format!("tell the agent on {name} to pull, with the files"),
+        _ => format!("tell {} to bring in {name}, with the files and the commit", listed(names, 3)),
+    };
     Ok(KeyAction::new("catch up", Operation::SendAll(drafts)).causing(consequence))
 }
 

@@ -183,7 +183,12 @@ impl Context<'_> {
 
     pub(super) fn clash_row(&self, clash: &Clash, width: usize) -> Words {
         let (ink, mark) = marks::merge(clash.file.merge);
-        let sides = say(Ink::Text, name_of(clash.a)).muted(" and ").text(name_of(clash.b));
+        let other = if name_of(clash.a) == name_of(clash.b) && clash.a.kind == WorkKind::Base {
+            "its upstream"
+        } else {
+            name_of(clash.b)
+        };
+        let sides = say(Ink::Text, name_of(clash.a)).muted(" and ").text(other);
         let note = clash
             .file
             .reason
