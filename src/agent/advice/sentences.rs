@@ -376,7 +376,7 @@ fn endangering(kind: RiskKind, whose: &str, paths: &str) -> String {
         }
         RiskKind::OtherWorktree => "That file is in another worktree than your current folder.".into(),
         RiskKind::IgnoredInUse => format!("{whose} holds {paths} until its turn is over."),
-        RiskKind::IgnoredUnseen => format!("{whose} changed {paths} since you last saw it."),
+        RiskKind::IgnoredUnseen => format!("{paths} was changed by {whose} since you last saw it."),
     }
 }
 

@@ -157,6 +157,9 @@ fn pasted_text_and_alt_keys_decide_nothing() {
     desk.press("n").write("draft");
     desk.send(Msg::AltKey("b".parse().unwrap()));
     assert_eq!(desk.wait(4).shows("› draft").sent(), 0);
+    desk.press("esc /").write("half a word");
+    desk.send(Msg::AltKey("b".parse().unwrap()));
+    desk.shows("half a word");
 }
 
 #[test]

@@ -39,9 +39,10 @@ pub fn press(app: &mut App, key: Key) -> Vec<Effect> {
     }
 }
 
-/// It may have been a shell's Alt-b, so it neither throws a message away nor decides anything.
+/// It may have been a shell's Alt-b, so it neither throws typed text away nor decides anything.
 pub fn press_after_escape(app: &mut App, key: Key) -> Vec<Effect> {
-    if matches!(app.popup, Some(Popup::Prompt(_))) {
+    let moves_by_a_word = ['b', 'f'].map(Key::from).contains(&key);
+    if matches!(app.popup, Some(Popup::Prompt(_))) || (app.typing_filter && moves_by_a_word) {
         return Vec::new();
     }
     let mut effects = press(app, ESCAPE);

@@ -24,8 +24,7 @@ impl<'a> Context<'a> {
             let counts = sparks.get(&agent.id).filter(|_| width >= NARROW);
             let spark = counts.map(|counts| sparkline(counts, busiest)).unwrap_or_default();
             let lines = |width, is_roomy| {
-                self.agent_lines(agent, spark.clone(), self.state_of_branch(agent, &clashes), width, is_roomy)
-                    .into_iter()
+                self.agent_lines(agent, spark.clone(), &clashes, width, is_roomy).into_iter()
             };
             let short = lines(width, is_roomy).map(|(left, right)| left.spread(right, width)).collect();
             whole_if_it_fits(short, most, || {
@@ -54,10 +53,11 @@ impl<'a> Context<'a> {
         &self,
         agent: &Agent,
         spark: Words,
-        state: Words,
+        clashes: &[Clash],
         width: usize,
         is_roomy: bool,
     ) -> Vec<(Words, Words)> {
+        let state = |max: usize| self.state_of_branch(agent, clashes, max);
         let badge_width = self.name_width(width) + 2;
         let name = Words::default().column(self.badge_within(agent, badge_width), badge_width);
         let (doing, is_notable) = self.doing(agent);
@@ -69,7 +69,8 @@ impl<'a> Context<'a> {
             message.map(|text| tail(if is_unread { Ink::Strong } else { Ink::Muted }, text, room))
         };
         // On one line, the state of its branch says more than its pace.
-        let spark = if is_roomy || state.width() == 0 || width >= WIDE { spark } else { Words::default() };
+        let spark =
+            if is_roomy || state(width).width() == 0 || width >= WIDE { spark } else { Words::default() };
         let right = spark.then(say(Ink::Muted, self.age(agent.last_seen)).align_right(4));
         let told = self
             .rows
@@ -82,15 +83,15 @@ impl<'a> Context<'a> {
         if !is_roomy {
             // Unread last words matter more than whom its branch conflicts with.
             let state_width = if is_unread && message.is_some() { width / 5 } else { width * 2 / 5 };
-            let right = told.filter(|_| width >= WIDE / 3).unwrap_or_else(|| {
-                if width >= NARROW { state.cut(state_width).beside(right) } else { right }
-            });
+            let right = told
+                .filter(|_| width >= WIDE / 3)
+                .unwrap_or_else(|| if width >= NARROW { state(state_width).beside(right) } else { right });
             let said = said(width.saturating_sub(name.width() + right.width() + 1)).filter(|_| is_unread);
             return vec![(name.then(said.or(task.filter(|_| !is_notable)).unwrap_or(doing)), right)];
         }
         let (branch, told) = (
             marks::branch(agent.place.branch.as_deref(), &agent.name).cut(width / 3),
-            state.cut(width * 2 / 5).beside(told.unwrap_or_default()),
+            state(width * 2 / 5).beside(told.unwrap_or_default()),
         );
         let said = said(width.saturating_sub(branch.width() + told.width() + 5));
         let second = say(Ink::Text, "  ").then(branch.beside(said.unwrap_or(doing)));

@@ -186,14 +186,17 @@ impl Context<'_> {
     }
 
     /// Of the branch that an agent works on. Empty if that holds nothing.
-    pub fn state_of_branch(&self, agent: &Agent, all: &[Clash]) -> Words {
+    pub fn state_of_branch(&self, agent: &Agent, all: &[Clash], max: usize) -> Words {
         let work = self
             .rows
             .work_of(agent)
             .filter(|work| work.state != BranchState::Empty || work.problem.is_some());
         let Some(work) = work else { return Words::default() };
         let state = if work.state == BranchState::Working { Words::default() } else { branch_state(work) };
-        state.beside(lines(size_of(work))).beside(clashes(work, all))
+        let (whole, clashes) = (state.beside(lines(size_of(work))), clashes(work, all));
+        // Whom it conflicts with matters more than its size.
+        let fits = clashes.width() == 0 || whole.width() + 2 + clashes.width() <= max;
+        if fits { whole.beside(clashes) } else { clashes }.cut(max)
     }
 
     pub fn mark(&self, agent: &Agent) -> Words {

@@ -160,20 +160,27 @@ impl Words {
     fn wrap_indented(self, max: usize, indent: usize) -> Vec<Self> {
         let max = max.max(indent + 2);
         let (mut lines, mut line, mut used) = (Vec::new(), Self::default(), 0);
-        for (text, ink) in self.runs() {
-            for mut word in text.split_inclusive(' ') {
-                while !word.is_empty() {
-                    let needed = width(word.trim_end());
-                    if used > indent && needed > 0 && used + needed > max {
-                        lines.push(std::mem::replace(&mut line, Self::default().pad(indent)));
-                        used = indent;
-                    }
-                    let piece =
-                        if used + needed > max && needed > 0 { first_piece(word, max - used) } else { word };
-                    line.runs.push((head(piece, max.saturating_sub(used)).into(), ink));
-                    used += width(piece);
-                    word = &word[piece.len()..];
+        let words =
+            self.runs().flat_map(|(text, ink)| text.split_inclusive(' ').map(move |word| (word, ink)));
+        let words: Vec<(&str, Ink)> = words.collect();
+        for (index, &(mut word, ink)) in words.iter().enumerate() {
+            // A mark such as `×` or `●` means nothing at the end of a line, without its word.
+            let is_mark =
+                width(word.trim_end()) == 1 && !word.is_ascii() && !word.contains(char::is_alphanumeric);
+            let mut later = words[index + 1..].iter().map(|(next, _)| width(next.trim_end()));
+            let next = is_mark.then(|| later.find(|width| *width > 0)).flatten();
+            let with_mark = next.filter(|next| indent + 2 + next <= max).map_or(0, |next| 1 + next);
+            while !word.is_empty() {
+                let needed = width(word.trim_end());
+                if used > indent && needed > 0 && used + needed + with_mark > max {
+                    lines.push(std::mem::replace(&mut line, Self::default().pad(indent)));
+                    used = indent;
                 }
+                let piece =
+                    if used + needed > max && needed > 0 { first_piece(word, max - used) } else { word };
+                line.runs.push((head(piece, max.saturating_sub(used)).into(), ink));
+                used += width(piece);
+                word = &word[piece.len()..];
             }
         }
         lines.push(line);
@@ -267,6 +274,12 @@ mod tests {
     #[test]
     fn wide_characters_are_cut_whole() {
         assert_eq!(say(Ink::Text, "日本語のテスト").cut(6).to_string(), "日本…");
+    }
+
+    #[test]
+    fn a_mark_stays_with_its_word() {
+        let lines = say(Ink::Text, "one two ×").text(" ").text("three").wrap(10);
+        assert_eq!(lines.iter().map(|line| line.to_string()).collect::<Vec<_>>(), ["one two ", "× three"]);
     }
 
     #[test]

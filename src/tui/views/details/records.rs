@@ -81,7 +81,8 @@ impl Context<'_> {
         document.field("agent", say(Ink::Text, format!("{}, run by {}", agent.product, agent.developer)));
         document.optional("parent", agent.parent.as_ref().map(|parent| self.name(parent)));
         let branch = say(Ink::Text, agent.place.branch.as_deref().unwrap_or_default());
-        document.field("branch", branch.beside(self.state_of_branch(agent, &Clash::all(self.rows))));
+        document
+            .field("branch", branch.beside(self.state_of_branch(agent, &Clash::all(self.rows), usize::MAX)));
         document.optional("worktree", agent.place.worktree.as_ref());
         document.field("seen", say(Ink::Text, self.ago(agent.last_seen)));
         self.edits(document, false, |touch| touch.agent == agent.id);
