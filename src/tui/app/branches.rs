@@ -35,6 +35,11 @@ impl<'a> Clash<'a> {
         clashes
     }
 
+    /// Between the base and the worktree that is on it.
+    pub fn is_with_upstream(&self) -> bool {
+        self.a.kind == WorkKind::Base && self.a.place.branch == self.b.place.branch
+    }
+
     /// The side that is not `work`, if `work` is one.
     pub fn other_than(&self, work: &Work) -> Option<&'a Work> {
         [(self.a, self.b), (self.b, self.a)]

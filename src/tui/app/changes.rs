@@ -121,7 +121,11 @@ pub fn sources(thing: &Thing, rows: &Rows) -> Vec<Source> {
             who: name_of(work).into(),
             ..source(&AgentId::default(), &work.place, &clash.file.path, None)
         };
-        [Source { conflicts_with_next: clash.file.merge == Merge::Conflict, ..side(clash.a) }, side(clash.b)]
+        let who = if clash.is_with_upstream() { "upstream" } else { name_of(clash.a) }.into();
+        [
+            Source { who, conflicts_with_next: clash.file.merge == Merge::Conflict, ..side(clash.a) },
+            side(clash.b),
+        ]
     };
     let mut sources: Vec<Source> = match *thing {
         Thing::Escalation(escalation) => {

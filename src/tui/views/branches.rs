@@ -183,11 +183,7 @@ impl Context<'_> {
 
     pub(super) fn clash_row(&self, clash: &Clash, width: usize) -> Words {
         let (ink, mark) = marks::merge(clash.file.merge);
-        let other = if name_of(clash.a) == name_of(clash.b) && clash.a.kind == WorkKind::Base {
-            "its upstream"
-        } else {
-            name_of(clash.b)
-        };
+        let other = if clash.is_with_upstream() { "its upstream" } else { name_of(clash.b) };
         let sides = say(Ink::Text, name_of(clash.a)).muted(" and ").text(other);
         let note = clash
             .file
