@@ -58,6 +58,8 @@ pub enum Act {
     Shown(FileKey),
     /// An edit of a file whose text is not kept, or the making of a worktree.
     Wrote(FileKey),
+    /// An ignored file of secrets is about to be written that was not there.
+    Created(FileKey),
     /// A commit or a stash entry. The first record of it counts.
     Made(CommitId),
 }

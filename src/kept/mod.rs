@@ -28,7 +28,6 @@ mod verdict;
 pub use activity::{Act, FileKey};
 pub use files::{Files, may_copy};
 pub use history::{Maker, Version};
-pub use owners::Owner;
 pub use prune::LIMITS;
 pub use record::Manner;
 pub use restore::{OnConflict, Restored, Unmergeable};

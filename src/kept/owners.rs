@@ -43,6 +43,19 @@ impl Files {
         paths.iter().cloned().zip(paths.iter().map(owners)).collect()
     }
 
+    /// Whose secrets `agent` would destroy with this ignored file. Adding a line to a person's `.env` does not make it the agent's.
+    pub fn owner_of_secrets(&self, path: &RepoPath, agent: &Author) -> Option<Owner> {
+        if !(path.holds_secrets() && self.root.join(&**path).is_file()) {
+            return None;
+        }
+        let owner = self.owner_of_unkept(path);
+        if !owner.credit.may_be_discarded_by(agent) {
+            return Some(owner);
+        }
+        let is_its_own = self.activity().last(agent, &Act::Created(self.key(path))).is_some();
+        (!is_its_own).then(|| Owner { credit: Credit::default(), since: Timestamp::default() })
+    }
+
     fn owner_of_unkept(&self, path: &RepoPath) -> Owner {
         let file = self.root.join(&**path);
         let since = file

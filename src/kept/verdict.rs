@@ -10,7 +10,7 @@ use super::files::Files;
 use super::history::{Finding, Missing, Version};
 use super::lines::words;
 use crate::checkout::StoredTexts;
-use crate::protocol::{Culprit, LossId, RepoPath, Timestamp, may_have_written, reads_as_formatter};
+use crate::protocol::{Culprit, LossId, RepoPath, Timestamp, reads_as_formatter};
 
 /// A command that is still running, or changes that keep coming, put a verdict off for this long at most.
 pub const LONGEST_WAIT: Duration = Duration::from_secs(8);
@@ -62,11 +62,22 @@ pub fn verdict(
         }
     };
     left_running.retain(|program| could_wipe(&program.command, path));
+    let is_wiped = |edit: &Edit| missing.is_emptied || is_reverted(files, path, &missing.kept, edit);
+    // A subagent may well run its parent's generator again, so only a discard is held against it.
+    let is_discard = matches!(blame, Blame::Announced(_)) || missing.work.iter().any(is_wiped);
+    let is_among_kin = |edit: &Edit| {
+        let culprits = || blame.culprits().iter().map(|culprit| &culprit.author);
+        culprits().all(|it| edit.credit.is_by(it))
+            && culprits().any(|it| !is_discard || edit.credit.may_be_discarded_by(it))
+    };
     let is_lost = |edit: &Edit| {
-        let is_wiped = missing.is_emptied || is_reverted(files, path, &missing.kept, edit);
+        let is_wiped = is_wiped(edit);
         // A person edits all day beside a running server, so that is suspected only of wiping a whole edit.
         let is_suspect = is_wiped && left_running.iter().any(|program| !may_discard(program, edit));
-        is_suspect || !(is_formatted(edit) || was_meant(files, path, edit, &blame, at, is_wiped))
+        is_suspect
+            || !(is_formatted(edit)
+                || is_among_kin(edit)
+                || was_meant(files, path, edit, &blame, at, is_wiped))
     };
     let lost: Vec<Edit> = unsafe_work()
         .filter(|(edit, (_, is_stashed))| !**is_stashed && is_lost(edit))
@@ -88,8 +99,9 @@ pub fn verdict(
 
 /// A test run, a build or a server's start is no reason to doubt a person's own `git restore`.
 fn could_wipe(command: &str, file: &RepoPath) -> bool {
-    let discards = command.split(' ').any(|word| ["clean", "reset", "rm"].contains(&word));
-    discards || may_have_written(command, file) || runs_a_script(command)
+    const DISCARDING: [&str; 6] = ["checkout", "clean", "reset", "restore", "rm", "stash"];
+    names(command, file)
+        || command.split([' ', ';']).any(|word| DISCARDING.contains(&word) || word.ends_with(".sh"))
 }
 
 /// What nobody is known to have written since a program started may be that program's scratch file.

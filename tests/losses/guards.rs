@@ -290,13 +290,22 @@ fn a_persons_ignored_secrets_are_not_deleted_or_replaced_unasked() {
     support::write(&repo, ".env.local", "KEY=mine\n");
     support::write(&repo, "dist/out.js", "built\n");
     let ann = agent(&sandbox, &repo, "Start afresh");
-    for command in ["cp docs/guide.md .env.local", "rm -f .env.local", "git clean -fdx", "git clean -fX"] {
+    support::write(&repo, "docs/.env.local", "KEY=mine\n");
+    support::write(&repo, ".env.d.local/pyvenv.cfg", "a virtual environment\n");
+    for command in
+        ["[ -f .env.local ] || cp tidy.sh .env.local", "echo B=1 >> .env.local", "rm -rf .env.d.local"]
+    {
+        ann.shell(command).passed();
+    }
+    for command in
+        ["cp tidy.sh .env.local", "rm -f .env.local", "rm -r docs", "git clean -fdx", "git clean -fX"]
+    {
         assert_holds(&ann.shell(command).refused(), &[".env.local"]);
     }
     for command in ["git clean -fdx -e .env.local", "echo A=1 > web/.env.local", "rm web/.env.local"] {
         ann.shell(command).passed();
     }
-    assert_eq!(text_of(repo.join(".env.local")), "KEY=mine\n");
+    assert_eq!(text_of(repo.join(".env.local")), "KEY=mine\nB=1\n");
 }
 
 #[test]

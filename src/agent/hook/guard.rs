@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::context::HookContext;
 use super::shell::{Among, Effects, Hazard, Reach};
 use crate::checkout::{Checkout, FileStatus, GitError};
-use crate::kept::{Act, FileKey, Files, Owner};
+use crate::kept::{Act, FileKey, Files};
 use crate::protocol::request::HookAnswer;
 use crate::protocol::{Author, CommitId, ContentHash, Notice, RepoPath, Risk, RiskKind, Timestamp};
 
@@ -14,6 +14,8 @@ use crate::protocol::{Author, CommitId, ContentHash, Notice, RepoPath, Risk, Ris
 const MAX_HAZARDS: usize = 40;
 /// How many discarded files the activity log names.
 const MAX_ANNOUNCED: usize = 300;
+/// Before a pathspec, so that it is no glob.
+const LITERAL: &str = ":(literal)";
 
 #[derive(Default)]
 pub struct Dangers {
@@ -69,21 +71,20 @@ impl Dangers {
         for (path, is_replaced) in ignored {
             let (activity, key) = (files.activity(), files.key(path));
             // No copy is kept of a person's `.env`, and `cp .env.example .env` is in many a README.
-            if *is_replaced && path.holds_secrets() && checkout.absolute(path).exists() {
-                let owners =
-                    files.owners(checkout, std::slice::from_ref(path)).into_iter().flat_map(|(_, all)| all);
-                let read_at = activity.last(&agent, &Act::Read(key.clone()));
-                let is_a_persons =
-                    |it: &Owner| it.credit.author.is_none() && !it.credit.may_be_discarded_by(&agent);
-                for Owner { since, .. } in owners.filter(|it| is_a_persons(it) && read_at < Some(it.since)) {
-                    dangers.add(
-                        RiskKind::IgnoredUnseen,
-                        checkout,
-                        None,
-                        vec![path.clone()],
-                        &since.0.to_string(),
-                    );
-                }
+            if let Some(owner) = files.owner_of_secrets(path, &agent).filter(|_| *is_replaced)
+                && owner.credit.author.is_none()
+                && activity.last(&agent, &Act::Read(key.clone())) < Some(owner.since)
+            {
+                dangers.add(
+                    RiskKind::IgnoredUnseen,
+                    checkout,
+                    None,
+                    vec![path.clone()],
+                    &owner.since.0.to_string(),
+                );
+            }
+            if path.holds_secrets() && !checkout.absolute(path).exists() {
+                context.log(Act::Created(key.clone()));
             }
             let Some((writer, at)) = activity.last_writer(&key).filter(|(writer, _)| !writer.is_kin(&agent))
             else {
@@ -153,9 +154,8 @@ impl Search<'_> {
                 self.files(&here, kind, &paths)
             }
             (Reach::IgnoredSecrets { pathspecs }, Some(here)) => {
-                let mut paths = here.ignored_matching(folder, pathspecs)?;
-                paths.retain(|path| path.holds_secrets() && here.absolute(path).is_file());
-                self.files(&here, kind, &paths)
+                self.secrets(&here, here.ignored_matching(folder, pathspecs)?);
+                Ok(())
             }
             (Reach::Staged { except }, Some(here)) => {
                 let is_unstaged = |path: &RepoPath| {
@@ -226,14 +226,22 @@ impl Search<'_> {
             inside.into_iter().flatten().for_each(|worktree| reach(worktree.clone(), ".".into()));
             let Some(checkout) = self.context.checkout_in_clone(&path) else { continue };
             match checkout.relative(&path) {
-                Some(path) if !checkout.is_ignored(&path) => reach(checkout, format!(":(literal){path}")),
-                Some(path) if path.holds_secrets() => self.files(&checkout, RiskKind::Discard, &[path])?,
-                Some(_) | None => {}
+                Some(path) if !checkout.is_ignored(&path) => reach(checkout, format!("{LITERAL}{path}")),
+                Some(path) => self.secrets(&checkout, vec![path]),
+                None => {}
             }
         }
         pathspecs.into_values().try_for_each(|(checkout, pathspecs)| {
             let mut paths = matching(&checkout, checkout.root(), &pathspecs, Among::Everything)?;
             paths.retain(|path| checkout.absolute(path).exists());
+            // A whole worktree usually has a copy of the main one's `.env`, which goes with it.
+            let mut folders = pathspecs;
+            folders.retain(|it| {
+                it.strip_prefix(LITERAL).is_some_and(|path| checkout.root().join(path).is_dir())
+            });
+            if !folders.is_empty() {
+                self.secrets(&checkout, checkout.ignored_matching(checkout.root(), &folders)?);
+            }
             self.files(&checkout, RiskKind::Discard, &paths)
         })
     }
@@ -247,6 +255,16 @@ impl Search<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Of these ignored files, the ones that cannot be made again.
+    fn secrets(&mut self, checkout: &Checkout, ignored: Vec<RepoPath>) {
+        let (files, agent) = (self.context.store().files(checkout), self.context.author());
+        for path in ignored {
+            if let Some(owner) = files.owner_of_secrets(&path, &agent) {
+                self.note(checkout, RiskKind::Discard, owner.credit.author, [path], owner.since);
+            }
+        }
     }
 
     fn commit(&mut self, checkout: &Checkout, kind: RiskKind, id: &CommitId) -> Result<(), GitError> {

@@ -147,7 +147,7 @@ fn an_overwrite_with_a_similar_line_loses_the_unseen_one() {
 fn a_program_left_in_the_background_is_suspected_of_wiping_work_and_not_of_editing_it() {
     for (program, script, lost) in [
         ("sh watch.sh", "git checkout -q .", 1),
-        ("npm run dev", "git checkout -q .", 0),
+        ("python manage.py runserver", "git checkout -q .", 0),
         ("sh watch.sh", "sed 's/one golden quince/a pale fig/' a > t; mv t a", 0),
         ("sh watch.sh", "rm scratch", 0),
     ] {
@@ -188,10 +188,14 @@ fn a_quick_command_beside_a_script_does_not_end_it() {
 
 #[test]
 fn a_parent_may_discard_its_subagents_work_but_not_the_other_way_round() {
-    for (author, discarder, lost) in [("ann/helper", "ann", 0), ("ann", "ann/helper", 1)] {
+    for (author, discarder, script, lost) in [
+        ("ann/helper", "ann", "git checkout -q .", 0),
+        ("ann", "ann/helper", "git checkout -q .", 1),
+        ("ann", "ann/helper", "echo made again > a", 0),
+    ] {
         let mut scene = Scene::with(&[("a", POEM)]);
         scene.edit(author, "a", "one little apple", "one golden quince");
-        scene.script(discarder, "git checkout -q .");
+        scene.script(discarder, script);
         assert_eq!(scene.losses().len(), lost, "{discarder}");
     }
 }

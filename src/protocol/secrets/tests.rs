@@ -53,6 +53,7 @@ fn talk_about_secrets_is_left_alone() {
         "fix the password reset: token is expired too early",
         "add password: string to User, and check token == null",
         "const token = readToken(2)",
+        "add a form with password confirmation and email, and set the password to expire in 90 days",
         "move the password to settings, since the password is stored in a cookie with password hashing",
         "the cache key is username, and the token is stale",
         "struct Session { token: String, secret: number, authToken: newToken, }",

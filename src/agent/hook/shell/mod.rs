@@ -104,14 +104,15 @@ pub enum Among {
 impl Effects {
     /// Of `script` when it starts in `folder`.
     pub fn of(script: &str, folder: &Path) -> Self {
-        let (digest, script) =
-            (ContentHash::of(script.trim().as_bytes()), Script::read(script, Some(folder)));
+        let (digest, text, script) =
+            (ContentHash::of(script.trim().as_bytes()), script, Script::read(script, Some(folder)));
         let mut effects = Self { outline: outline::outline_of(&script), digest, ..Self::default() };
         effects.runs_in.extend(script.is_partial.then(|| folder.into()));
         for (command, is_shown) in script.commands.iter().zip(reaches_the_screen(&script.commands)) {
             effects.add(command, is_shown);
         }
         effects.runs_in.dedup();
+        effects.writes.retain(|write| !(is_only_if_missing(text, &write.path) && write.path.exists()));
         let unawaited =
             script.commands.iter().rev().take_while(|command| !["kill", "wait"].contains(&&*command.program));
         effects.goes_on_in = unawaited
@@ -150,6 +151,17 @@ impl Effects {
         }
         self.runs_in.extend((!is_understood).then(|| command.folder.path.clone()));
     }
+}
+
+/// `[ -f .env ] || cp .env.example .env`. Elsewhere both arms of a condition count.
+fn is_only_if_missing(script: &str, file: &Path) -> bool {
+    let name = file.file_name().and_then(|name| name.to_str());
+    let Some(name) = name.filter(|name| name.starts_with(".env")) else { return false };
+    ["-f", "-e"].iter().any(|flag| {
+        [format!("[ {flag} {name} ] ||"), format!("test {flag} {name} ||"), format!("[ ! {flag} {name} ]")]
+            .iter()
+            .any(|test| script.contains(test))
+    })
 }
 
 /// For each command: it is a printer, and so is everything that its output passes through.
