@@ -14,8 +14,9 @@ const AUTH_SCHEMES: &str = "bearer basic token";
 /// What ends a sentence about a password without being one.
 const NOT_PASSWORDS: &str = "wrong empty blank null none nil string str text invalid valid correct incorrect optional \
     weak strong short long unset set there here fine ok true false visible hidden secret unknown gone same reset \
-    sent shown kept lost public mandatory plaintext undefined required missing  auth login expire strength field policy \
-    recovery support";
+    sent shown kept lost public mandatory plaintext undefined required missing";
+/// More of those, after `with password` or `set the password to`, which are often plain prose.
+const NOT_IN_PASSING: &str = "auth login expire strength field policy recovery support";
 /// The same for a key or a token, and the types that code gives one. A person may well choose these as a password.
 const NOT_KEYS: &str = "present absent available broken different random unique opaque private secure written stolen \
     active string number boolean object bigint";
@@ -186,6 +187,7 @@ impl<'a> Name<'a> {
         {
             (rest, is_announced) = (further.trim_start(), true);
         }
+        let is_in_passing = is_announced && !rest.starts_with([':', '=']);
         while let Some(further) =
             [":", "=", "is ", "is:", "was ", "now ", "just "].iter().find_map(|link| rest.strip_prefix(link))
         {
@@ -200,9 +202,10 @@ impl<'a> Name<'a> {
             || (is_password_itself
                 && beyond.split(' ').nth(1).is_some_and(|next| is_listed("at but for if in on so", next)));
         let is_number = value.len() >= 4 && value.bytes().all(|byte| byte.is_ascii_digit());
+        let ends_in = |endings: [&str; 3]| endings.iter().any(|end| value.ends_with(end));
         let is_prose = is_listed(NOT_PASSWORDS, value)
-            || (["ed", "ing", "ly", "tion", "ment", "ity"].iter().any(|end| value.ends_with(end))
-                && !(is_password_itself && after.starts_with(':')));
+            || (ends_in(["ed", "ing", "ly"]) && !(is_password_itself && after.starts_with(':')))
+            || (is_in_passing && (is_listed(NOT_IN_PASSING, value) || ends_in(["tion", "ment", "ity"])));
         let is_bare_word = is_announced && ends_clause && value.len() >= 4 && !is_prose && !is_code(value);
         // A capital starts a type, as in `token: String`.
         let is_worded_key = is_bare_word

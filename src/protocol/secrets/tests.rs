@@ -31,6 +31,7 @@ fn values_are_hidden_by_what_introduces_them() {
         ("the admin password is swordfish for staging", "the admin password is [hidden] for staging"),
         ("log in with password swordfish", "log in with password [hidden]"),
         ("set the password to swordfish", "set the password to [hidden]"),
+        ("the password is revolution", "the password is [hidden]"),
         ("password: sterling", "password: [hidden]"),
         ("the token is swordfish", "the token is [hidden]"),
         ("api key: correcthorse, for staging", "api key: [hidden], for staging"),
