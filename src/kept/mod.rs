@@ -10,6 +10,7 @@
 //! a loss. A person can then have the kept text merged back in.
 
 mod activity;
+mod cause;
 mod edits;
 mod evidence;
 mod files;

@@ -7,12 +7,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::activity::CLOCK_SLACK;
+use super::cause::LONGEST_WAIT;
 use super::evidence::Candidate;
 use super::files::{Files, changed_at};
 use super::history::{Finding, History, Missing, State};
 use super::lines::Lines;
 use super::store::key_of;
-use super::verdict::{LONGEST_WAIT, verdict};
+use super::verdict::verdict;
 use crate::checkout::Checkout;
 use crate::protocol::{Culprit, FoundLoss, LineCount, LossId, LostFile, RepoPath, Timestamp};
 

@@ -306,6 +306,8 @@ fn a_persons_ignored_secrets_are_not_deleted_or_replaced_unasked() {
         ann.shell(command).passed();
     }
     assert_eq!(text_of(repo.join(".env.local")), "KEY=mine\nB=1\n");
+    ann.read("docs/.env.local");
+    ann.write("docs/.env.local", "KEY=mine\nHOST=a\n").passed();
 }
 
 #[test]
