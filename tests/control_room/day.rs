@@ -135,7 +135,9 @@ fn branches_are_checked_landed_caught_up_and_removed_by_keys() {
     screen.press("D");
     screen.wait_for("Remove the worktree of one?");
     screen.press("y");
-    eventually("its removal", || (!shop.sandbox.path("one").exists()).then_some(()));
+    // The folder goes a moment before the removal ends, and until then no landing can be undone.
+    screen.wait_for("Removed ");
+    assert!(!shop.sandbox.path("one").exists());
     screen.press("Zy");
     screen.wait_for("main is back at");
     assert!(!std::fs::read_to_string(shop.repo.join(USER)).unwrap().contains("id: 1"));
