@@ -1,5 +1,7 @@
 //! Each side's state, and above all whether the base has taken it, by a merge, a squash or a rebase.
 
+use std::collections::HashSet;
+
 use super::changes::{Change, Differ};
 use super::history::History;
 use super::merge::Merger;
@@ -97,10 +99,9 @@ fn squashed_earlier(
 
 /// Whether a commit that changes none but a side's `files` takes them all back, those that it added included.
 fn is_revert(changes: &[Change], files: &[ChangedFile]) -> bool {
-    let is_deleted =
-        |file: &ChangedFile| changes.iter().any(|it| it.path == file.path && it.blobs.1.is_none());
+    let deleted: HashSet<_> = changes.iter().filter(|it| it.blobs.1.is_none()).map(|it| &it.path).collect();
     let mut added = files.iter().filter(|file| file.base_blob.is_none()).peekable();
-    changes.len() == files.len() && added.peek().is_some() && added.all(is_deleted)
+    changes.len() == files.len() && added.peek().is_some() && added.all(|file| deleted.contains(&file.path))
 }
 
 /// For a head that the base contains: whether the branch had work of its own, or was only ever cut from the base.

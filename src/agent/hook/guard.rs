@@ -71,7 +71,8 @@ impl Dangers {
         for (path, is_replaced) in ignored {
             let (activity, key) = (files.activity(), files.key(path));
             // No copy is kept of a person's `.env`, and `cp .env.example .env` is in many a README.
-            if let Some(owner) = files.owner_of_secrets(path, &agent).filter(|_| *is_replaced)
+            if *is_replaced
+                && let Some(owner) = files.owner_of_secrets(path, &agent)
                 && owner.credit.author.is_none()
                 && activity.last(&agent, &Act::Read(key.clone())) < Some(owner.since)
             {
